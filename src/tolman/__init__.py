@@ -1,0 +1,5 @@
+"""Raise brain-inspired agents, record their units, and analyse them like a rat's."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

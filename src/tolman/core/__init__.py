@@ -1,0 +1,5 @@
+"""The interfaces of worlds, senses, agents and learners, and the one rollout."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,14 @@
+from ._errors import InputError as InputError
+from ._errors import suggest as suggest
+from ._files import replacing as replacing
+from ._files import write_table as write_table
+from ._files import write_text as write_text
+from ._layout import Layout as Layout
+from ._layout import Point as Point
+from ._layout import Segment as Segment
+from ._recording import Recording as Recording
+from ._recording import episode_starts as episode_starts
+from ._recording import layout_of as layout_of
+from ._recording import load_dataset as load_dataset
+from ._recording import recording as recording
+from ._recording import save_dataset as save_dataset

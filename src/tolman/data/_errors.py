@@ -1,0 +1,16 @@
+"""The error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message names the place and the cure."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a mistyped word, or else all of them."""
+    names = list(choices)
+    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean `{nearest[0]}`?"
+    return f"Choose from: {', '.join(names)}."

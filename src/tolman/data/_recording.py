@@ -1,0 +1,127 @@
+"""The Recording: what units did and what their owner did, for an agent or an animal.
+
+A recording is an `xarray.Dataset`:
+
+| Name | Axes | Content |
+| --- | --- | --- |
+| `time` | time | when each sample was taken, in `attrs["time_unit"]` ("s" or "step") |
+| `episode` | time | the episode or trial of each sample; an episode's samples are adjacent |
+| `unit`, `layer` | unit | each unit's name, and its layer or brain area |
+| `activity` | time, unit | continuous activity, if the units do not spike |
+| `spike_time`, `spike_unit` | spike | each spike's time, and its unit's index along `unit` |
+| `x`, `y` | time | position, in `attrs["length_unit"]` |
+| `heading` | time | radians, anticlockwise from +x |
+
+Other behaviour (`action`, `reward`, `door_open`) stands beside these under its own name.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ._errors import InputError
+from ._files import replacing
+from ._layout import Layout
+
+Recording: TypeAlias = xr.Dataset
+
+
+def recording(
+    activity: ArrayLike | None = None,
+    *,
+    spikes: Mapping[str, ArrayLike] | None = None,
+    time: ArrayLike | None = None,
+    episode: ArrayLike | None = None,
+    units: Sequence[str] | None = None,
+    layer: str | Sequence[str] = "",
+    layout: Layout | None = None,
+    length_unit: str = "unit",
+    **behaviour: ArrayLike,
+) -> Recording:
+    """Make a recording from plain arrays.
+
+    Args:
+        activity: Continuous activity, a row a sample and a column a unit.
+        spikes: Spike times in seconds by unit name, in place of `activity`.
+        time: Sample times in seconds. Without them, samples count as steps.
+        episode: The episode of each sample. Without it there is one episode.
+        units: Names for the columns of `activity`.
+        layer: The layer or brain area of all units, or of each.
+        layout: The arena.
+        length_unit: The unit of `x`, `y` and the layout, such as "cm".
+        behaviour: One value a sample for `x`, `y`, `heading` and anything else.
+    """
+    given = {"activity": activity, "time": time, "episode": episode, **behaviour}
+    sampled = {name: np.asarray(values) for name, values in given.items() if values is not None}
+    samples = _common_length(sampled)
+    coords = {
+        "time": ("time", sampled.pop("time", np.arange(samples))),
+        "episode": ("time", sampled.pop("episode", np.zeros(samples, np.int32))),
+    }
+    variables = {name: (_axes(name, values), values) for name, values in sampled.items()}
+    if spikes is not None:
+        if activity is not None:
+            raise InputError("A recording holds `activity` or `spikes`. Pass only one of them.")
+        units = list(spikes)
+        trains = [np.sort(np.asarray(train, float).ravel()) for train in spikes.values()]
+        owners = np.repeat(np.arange(len(units), dtype=np.int32), [len(t) for t in trains])
+        variables["spike_time"] = (("spike",), np.concatenate([np.empty(0), *trains]))
+        variables["spike_unit"] = (("spike",), owners)
+    count = sampled["activity"].shape[1] if activity is not None else len(units or ())
+    names = np.array(range(count) if units is None else units).astype(str)
+    if len(names) != count or len(set(names)) != count:
+        raise InputError(f"`units` must give a different name to each of the {count} units.")
+    coords["unit"] = ("unit", names)
+    coords["layer"] = ("unit", np.broadcast_to(np.asarray(layer, str), count).copy())
+    attrs = {"time_unit": "step" if time is None else "s", "length_unit": length_unit}
+    if layout is not None:
+        attrs["layout"] = layout.model_dump_json()
+    return xr.Dataset(variables, coords, attrs)
+
+
+def _common_length(sampled: Mapping[str, np.ndarray]) -> int:
+    lengths = {name: len(values) if values.ndim else 0 for name, values in sampled.items()}
+    if len(set(lengths.values())) != 1:
+        found = ", ".join(f"`{name}` has {length}" for name, length in lengths.items())
+        raise InputError(f"Every array needs one row a sample, but {found or 'none was given'}.")
+    return next(iter(lengths.values()))
+
+
+def _axes(name: str, values: np.ndarray) -> tuple[str, ...]:
+    if name != "activity":
+        return ("time", *(f"{name}_{axis}" for axis in range(1, values.ndim)))
+    if values.ndim != 2:
+        raise InputError(f"`activity` has shape {values.shape}. Give it the shape (time, unit).")
+    return ("time", "unit")
+
+
+def layout_of(recording: Recording) -> Layout:
+    """The recording's arena or, if it states none, the box around its positions."""
+    if "layout" in recording.attrs:
+        return Layout.model_validate_json(recording.attrs["layout"])
+    x, y = recording["x"], recording["y"]
+    return Layout(bounds=(float(x.min()), float(x.max()), float(y.min()), float(y.max())))
+
+
+def episode_starts(recording: Recording) -> np.ndarray:
+    """The index of each episode's first sample."""
+    episode = recording["episode"].values
+    return np.flatnonzero(np.r_[True, episode[1:] != episode[:-1]][: len(episode)])
+
+
+def save_dataset(path: Path, dataset: xr.Dataset) -> None:
+    """Write a recording, or any other dataset, as netCDF, whole or not at all."""
+    with replacing(path) as scratch:
+        dataset.to_netcdf(scratch, engine="h5netcdf")
+
+
+def load_dataset(path: Path) -> xr.Dataset:
+    """Read what `save_dataset` wrote."""
+    try:
+        return xr.load_dataset(path, engine="h5netcdf")
+    except OSError as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from error

@@ -1,0 +1,5 @@
+"""Reports: one offline HTML file, with its figures and tables beside it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

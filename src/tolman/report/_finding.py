@@ -1,0 +1,27 @@
+"""A claim of a paper, and what the data say of it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict = Literal["holds", "fails", "undecided"]
+
+
+class Finding(BaseModel):
+    """One claim, judged."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    text: str
+    """The claim, in a sentence."""
+    paper: str
+    """The paper's own number, where it gives one."""
+    rule: str
+    """What is measured, and the values that pass."""
+    measured: float | None
+    interval: tuple[float, float] | None
+    """The 95% bootstrap interval over agents."""
+    verdict: Verdict
+    note: str = ""
+    """Why the claim is undecided, or what else was measured."""
