@@ -1,11 +1,47 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Reading text as people save it, and writing files so that a crash never leaves half of one."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def check_file(path: Path) -> None:
+    """Refuse a path that is missing, is a folder or may not be read."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    try:
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}.") from error
+
+
+def read_text(path: str | Path, *, max_megabytes: float = 16) -> str:
+    """The text of a file, with every line ending in `\\n`.
+
+    The encoding is the one that a byte-order mark states, or else UTF-8, or else Windows-1252.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    path = Path(path)
+    check_file(path)
+    if (megabytes := path.stat().st_size / 1e6) > max_megabytes:
+        raise InputError(
+            f"{path} has {megabytes:,.1f} MB, and the limit for such a file is "
+            f"{max_megabytes:,g} MB. Check that it is the right file."
+        )
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
@@ -28,7 +64,7 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: "pd.DataFrame") -> None:
     """Write a table as CSV. Text that a spreadsheet would run as a formula gets a leading `'`."""
     safe = table.rename(columns=_as_text)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
