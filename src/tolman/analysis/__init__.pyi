@@ -1,0 +1,15 @@
+from ._episodes import before_and_after as before_and_after
+from ._episodes import crosses_gate as crosses_gate
+from ._episodes import episode_table as episode_table
+from ._episodes import per_sample as per_sample
+from ._episodes import steps_since_first as steps_since_first
+from ._heatmaps import heatmaps as heatmaps
+from ._heatmaps import local_variance as local_variance
+from ._heatmaps import map_difference as map_difference
+from ._heatmaps import standardised as standardised
+from ._smoothing import smoothed as smoothed
+from ._statistics import MeanInterval as MeanInterval
+from ._statistics import bootstrap_interval as bootstrap_interval
+from ._statistics import mean_interval as mean_interval
+from ._statistics import pearson as pearson
+from ._statistics import spearman as spearman

@@ -1,0 +1,114 @@
+"""Intervals over agents, and correlations that are cheap enough to resample."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+from numpy.typing import ArrayLike
+
+from tolman.data import InputError
+
+
+class MeanInterval(NamedTuple):
+    """A mean over agents, its bootstrap interval, and how many agents had a value."""
+
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    agents: np.ndarray
+
+
+def bootstrap_interval(
+    statistic: Callable[[Int[np.ndarray, " agent"]], float],
+    conditions: ArrayLike,
+    *,
+    resamples: int = 1000,
+    level: float = 0.95,
+    seed: int = 0,
+) -> tuple[float, float]:
+    """The percentile bootstrap interval of a statistic of agents (Efron, 1979).
+
+    Args:
+        statistic: A function of the resampled agents' indices. Resamples on which it is NaN are
+            left out; if it is NaN on all, so is the interval.
+        conditions: Each agent's condition. Each agent is replaced by one of its own condition, so
+            `conditions[indices]` always equals `conditions`.
+        resamples: How many times to draw the agents.
+        level: The interval's coverage.
+        seed: Fixes the draws.
+    """
+    draws = _resampled(np.asarray(conditions), resamples, seed)
+    low, high = _central(np.array([statistic(indices) for indices in draws], float), level)
+    return float(low), float(high)
+
+
+def mean_interval(
+    values: ArrayLike, *, resamples: int = 1000, level: float = 0.95, seed: int = 0
+) -> MeanInterval:
+    """The mean of one value or curve an agent (the first axis), with its bootstrap interval.
+
+    NaNs are left out. Where fewer than two agents have a value, the interval is NaN.
+    """
+    values = np.asarray(values, float)
+    known = ~np.isnan(values)
+    filled, agents = np.where(known, values, 0), known.sum(axis=0)
+    times_drawn = np.zeros((resamples, len(values)))
+    draws = _resampled(np.zeros(len(values)), resamples, seed)
+    np.add.at(times_drawn, (np.arange(resamples)[:, None], draws), 1)
+    with np.errstate(invalid="ignore"):
+        means = np.tensordot(times_drawn, filled, 1) / np.tensordot(times_drawn, known, 1)
+        low, high = np.where(agents > 1, _central(means, level), np.nan)
+        return MeanInterval(filled.sum(axis=0) / agents, low, high, agents)
+
+
+def _resampled(conditions: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+    if conditions.ndim != 1 or resamples < 1:
+        raise InputError("A bootstrap needs one condition an agent, and at least one resample.")
+    rng = np.random.default_rng(seed)
+    draws = np.empty((resamples, len(conditions)), int)
+    for condition in np.unique(conditions):
+        members = np.flatnonzero(conditions == condition)
+        draws[:, members] = rng.choice(members, (resamples, len(members)))
+    return draws
+
+
+def _central(draws: np.ndarray, level: float) -> np.ndarray:
+    if not 0 < level < 1:
+        raise InputError(f"`level` is {level}. It must lie between 0 and 1, as 0.95 does.")
+    undefined = np.isnan(draws).all(axis=0)
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    # Interpolating would turn an infinite end, such as an onset that never came, into NaN.
+    ends = np.nanquantile(np.where(undefined, 0, draws), tails, axis=0, method="nearest")
+    return np.where(undefined, np.nan, ends)
+
+
+def pearson(a: ArrayLike, b: ArrayLike) -> float:
+    """Pearson's r over the pairs without a NaN. It is NaN if either side is constant.
+
+    The arrays are broadcast together and flattened.
+    """
+    return _correlation(*_complete_pairs(a, b))
+
+
+def spearman(a: ArrayLike, b: ArrayLike) -> float:
+    """Spearman's ρ: `pearson` of the ranks, with ties sharing their mean rank."""
+    return _correlation(*map(_ranks, _complete_pairs(a, b)))
+
+
+def _complete_pairs(a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    first, second = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
+    complete = ~(np.isnan(first) | np.isnan(second))
+    return first[complete], second[complete]
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - (ties - 1) / 2)[which]
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    if len(a) < 2 or not (0 < np.ptp(a) < np.inf and 0 < np.ptp(b) < np.inf):
+        return np.nan
+    a, b = a - a.mean(), b - b.mean()
+    return min(1.0, max(-1.0, float(a @ b / np.sqrt((a @ a) * (b @ b)))))
