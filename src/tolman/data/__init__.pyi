@@ -7,6 +7,9 @@ from ._files import write_text as write_text
 from ._layout import Layout as Layout
 from ._layout import Point as Point
 from ._layout import Segment as Segment
+from ._readers._options import ReadOptions as ReadOptions
+from ._readers._read import read as read
+from ._readers._read import read_spikes as read_spikes
 from ._recording import Recording as Recording
 from ._recording import episode_starts as episode_starts
 from ._recording import layout_of as layout_of

@@ -1,0 +1,82 @@
+"""What a user can say about a file that the file does not say itself."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+
+from .._errors import InputError, suggest
+
+Role = Literal["t", "frame", "x", "y", "x2", "y2", "heading", "unit", "spike_time", "map"]
+TimeUnit = Literal["s", "ms", "us", "min"]
+
+
+class ReadOptions(BaseModel):
+    """How to read a recording. A unit stated here overrides the file's own label."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    time_unit: TimeUnit | None = None
+    """The unit of the positions' times, and of spike times that state none. Otherwise seconds."""
+    spike_time_unit: TimeUnit | None = None
+    """The unit of the times of spikes or activations."""
+    spike_clock_rate: PositiveFloat | None = None
+    """Ticks a second, if spike times count samples or frames."""
+    spike_offset: float = 0.0
+    """Seconds to add to the times of spikes or activations, to put them on the positions' clock."""
+    frame_rate: PositiveFloat | None = None
+    """Frames a second, if positions have frame numbers in place of times."""
+    length_unit: Literal["cm", "m", "mm"] | None = None
+    """The unit of the positions. Otherwise centimetres."""
+    cm_per_pixel: PositiveFloat | None = None
+    """The scale of positions in pixels, or the width of a finished map's bins."""
+    y_down: bool = False
+    """The file's y points down, as in an image. Always so for DeepLabCut."""
+    angle_unit: Literal["degrees", "radians"] | None = None
+    """The unit of the heading. Otherwise degrees."""
+    body_part: str | None = None
+    """The DeepLabCut point that gives the position."""
+    rear_part: str | None = None
+    """A DeepLabCut point behind the body part. The heading runs from it to the body part."""
+    individual: str | None = None
+    """The animal to follow in a DeepLabCut file of several."""
+    min_likelihood: float = Field(default=0.9, ge=0, le=1)
+    """DeepLabCut points that are less likely than this count as lost."""
+    series: str | None = None
+    """The NWB series that gives the position."""
+    rear_series: str | None = None
+    """The NWB series of a rear marker. The heading runs from it to the position."""
+    activity_series: str | None = None
+    """An NWB series of continuous activity, to read in place of spikes."""
+    columns: dict[Role, str] = {}
+    """The file's own names for t, frame, x, y, x2, y2, heading, unit, spike_time or map."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of a table whose numbers do not show it."""
+
+
+def with_changes(options: ReadOptions | None, changes: dict[str, Any]) -> ReadOptions:
+    """The options with some of them replaced."""
+    try:
+        return ReadOptions(**{**dict(options or ()), **changes})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        if name not in ReadOptions.model_fields:
+            message = f"There is no option `{name}`. {suggest(name, ReadOptions.model_fields)}"
+        else:
+            message = f"`{name}` cannot be {fault['input']!r}. {fault['msg']}."
+        raise InputError(message) from None
+
+
+def setting(name: str, value: str) -> str:
+    """An option as it is written in Python and on the command line. Capitals stand for a value."""
+    literal = value if value.isupper() else json.dumps(value)
+    return f"`{name}={literal}` (`--{name.replace('_', '-')} {value}`)"
+
+
+def column_setting(role: str, name: str = "NAME") -> str:
+    """How to name a column, in Python and on the command line."""
+    flag = f"--columns.{role} {name or json.dumps(name)}"
+    return f'`columns={{"{role}": "{name}"}}` (`{flag}`)'
