@@ -1,2 +1,11 @@
+from ._content import ExplorerAgent as ExplorerAgent
+from ._content import Figure as Figure
+from ._content import Report as Report
+from ._content import Section as Section
+from ._content import Table as Table
+from ._content import Widget as Widget
+from ._explorer import explorer as explorer
+from ._explorer import pack as pack
 from ._finding import Finding as Finding
 from ._finding import Verdict as Verdict
+from ._write import write_report as write_report

@@ -1,0 +1,121 @@
+"""The one look of every figure, and figures as files."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import LogFormatterMathtext, NullFormatter
+from PIL import Image
+
+from ._colours import DISTINCT, INK
+
+PAGE_WIDTH = 7.2
+"""A journal's two columns, in inches."""
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.edgecolor": "#6b7078",
+    "axes.facecolor": "white",
+    "axes.grid": False,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.prop_cycle": mpl.cycler(color=DISTINCT),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 8.5,
+    "axes.titley": 1.0,  # a fixed height spares a measurement of every axis at every draw
+    "axes.formatter.use_mathtext": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "figure.facecolor": "white",
+    "font.family": ["sans-serif", "DejaVu Sans"],
+    "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
+    "font.size": 8,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "legend.handlelength": 1.3,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 1.3,
+    "savefig.bbox": "standard",
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "tolman",  # the same figure gives the same file
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.usetex": False,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "color": "#6b7078",
+            "labelcolor": INK,
+            "labelsize": 7.5,
+            "major.size": 2.5,
+            "major.width": 0.6,
+        }.items()
+    },
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Draw in tolman's style within a block or a decorated function. `$` is not read as maths."""
+    with mpl.rc_context(_SETTINGS):
+        yield
+
+
+@style()
+def panels(
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    width: float = PAGE_WIDTH,
+    height: float | None = None,
+    **options: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure, sized in inches, and its axes row by row. `options` go to `Figure.subplots`."""
+    height = height or rows * min(2.8, 0.9 * width / columns)
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+@style()
+def letter(axes: Sequence[Axes]) -> None:
+    """Mark panels A, B, C and so on, above their top left corners."""
+    for index, ax in enumerate(axes):
+        ax.annotate(
+            chr(ord("A") + index),
+            (0, 1),
+            (-7, 6),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            ha="right",
+            size=10,
+            weight="bold",
+        )
+
+
+@style()
+def render(figure: Figure, dpi: float = 250) -> tuple[bytes, Image.Image]:
+    """A figure as SVG and as pixels, laid out once for both. Its layout is fixed afterwards."""
+    canvas = FigureCanvasAgg(figure)
+    figure.set_dpi(dpi)
+    for ax in figure.axes:
+        for axis in (ax.xaxis, ax.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatterMathtext):  # it writes `$`
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter(NullFormatter())
+    if isinstance(engine := figure.get_layout_engine(), ConstrainedLayoutEngine):
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    canvas.draw()
+    pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", dpi=dpi, metadata={"Date": None, "Creator": None})
+    return svg.getvalue(), pixels
