@@ -8,6 +8,8 @@ from ._layout import Layout as Layout
 from ._layout import Point as Point
 from ._layout import Segment as Segment
 from ._readers._options import ReadOptions as ReadOptions
+from ._readers._pynapple import from_pynapple as from_pynapple
+from ._readers._pynapple import to_pynapple as to_pynapple
 from ._readers._read import read as read
 from ._readers._read import read_spikes as read_spikes
 from ._recording import Recording as Recording

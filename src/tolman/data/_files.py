@@ -38,6 +38,8 @@ def read_text(path: str | Path, *, max_megabytes: float = 16) -> str:
             f"{path} has {megabytes:,.1f} MB, and the limit for such a file is "
             f"{max_megabytes:,g} MB. Check that it is the right file."
         )
+    if not megabytes:
+        return ""
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")

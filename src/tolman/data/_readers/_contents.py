@@ -1,10 +1,14 @@
 """What a file holds, in its own units and order."""
 
+import importlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
+
+from .._errors import InputError
 
 
 class Column(NamedTuple):
@@ -57,3 +61,27 @@ def listing(names: Iterable[str], limit: int = 30) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 spike`, `2,326 spikes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest_samples(time: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The value nearest to each time, of those taken at `known`, or NaN if none is near."""
+    if np.array_equal(time, known, equal_nan=True):
+        return values
+    if len(known) < 2:
+        return np.full((len(time), *values.shape[1:]), np.nan)
+    order = np.argsort(known)
+    known = known[order]
+    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, time)
+    result = values[order[nearest]].astype(float)
+    result[~(np.abs(known[nearest] - time) < np.nanmedian(np.diff(known)))] = np.nan
+    return result
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """A library that only some users install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'{purpose} needs {module} ({error}). Install it with `pip install ".[{extra}]"`.'
+        ) from error

@@ -9,8 +9,15 @@ import numpy as np
 
 from .._errors import InputError
 from ._contents import Column, Contents, listing
-from ._names import SPIKE_TIME, TRACKING, candidates, find_roles, missing, split_label
-from ._names import tracking_roles as find_tracking
+from ._names import (
+    SPIKE_TIME,
+    TRACKING,
+    candidates,
+    find_roles,
+    missing,
+    split_label,
+    tracking_roles,
+)
 from ._options import ReadOptions, column_setting
 
 # A numeric array, a cell array of numeric vectors, or None for anything else.
@@ -39,7 +46,7 @@ def read_mat(path: Path, options: ReadOptions, *, units_only: bool = False) -> C
         contents.maps = _maps(path, variables, options)
         used = list(contents.maps)
     elif not units_only and (has_positions or "x" in options.columns):
-        for role, index in find_tracking(path.name, headers, options).items():
+        for role, index in tracking_roles(path.name, headers, options).items():
             values = _vector(path, names[index], variables[names[index]])
             if len(values) or role in ("t", "frame", "x"):
                 contents.tracking[role] = Column(values, split_label(names[index])[1])

@@ -1,6 +1,7 @@
 """The names that people give to columns and variables, and to units of measure."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from .._errors import InputError
@@ -16,7 +17,7 @@ SECONDS = _spellings(
     {
         "s sec secs second seconds": 1,
         "ms msec millisecond milliseconds": 1e-3,
-        "us µs μs usec microsecond microseconds": 1e-6,
+        "us μs usec microsecond microseconds": 1e-6,
         "min minute minutes": 60,
     }
 )
@@ -49,7 +50,7 @@ UNIT = "unit units unitid unitname cell cellid neuron neuronid cluster clusterid
 
 def split_label(header: str) -> tuple[str, str]:
     """A header's plain name and its unit: `Pos X (cm)` and `pos_x_cm` give `posx` and `cm`."""
-    name, label = header.strip().lower(), ""
+    name, label = unicodedata.normalize("NFKC", header).strip().lower(), ""
     if bracketed := re.fullmatch(r"(.+?)[(\[]([^()\[\]]*)[)\]]", name):
         name, label = bracketed[1], bracketed[2].strip()
     elif (suffixed := re.fullmatch(r"(.+?)(?:[ _]in)?[ _/,.-]+(\w+)", name)) and (

@@ -1,0 +1,122 @@
+"""Recordings to and from pynapple's objects."""
+
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError
+from .._recording import Recording, episode_starts
+from ._contents import Activations, Column, Contents, import_extra, nearest_samples
+from ._names import split_label, tracking_roles
+from ._options import ReadOptions, with_changes
+from ._units import assemble
+
+
+def from_pynapple(
+    position: Any,
+    units: Any = None,
+    heading: Any = None,
+    options: ReadOptions | None = None,
+    **changes: Any,
+) -> Recording:
+    """Make a recording from pynapple's objects, with the checks and options of `read`.
+
+    Args:
+        position: A TsdFrame with columns x and y, or a Tsd for a track. Each interval of its time
+            support becomes an episode.
+        units: A TsGroup of spikes or a TsdFrame of activations. The metadata `name` and `layer`
+            are kept.
+        heading: A Tsd, in radians unless `angle_unit` says otherwise.
+        options: What the objects do not say, such as the unit of length.
+        changes: Single options by name, as in `length_unit="m"`.
+    """
+    nap = import_extra("pynapple", "pynapple", "Converting from pynapple")
+    options = with_changes(options, changes)
+    _expect("position", position, nap.TsdFrame, nap.Tsd)
+    contents = _position(position, options)
+    if heading is not None:
+        _expect("heading", heading, nap.Tsd)
+        angles = nearest_samples(position.t, heading.t, np.asarray(heading.values))
+        contents.tracking["heading"] = Column(angles, "radians")
+    if units is not None:
+        _expect("units", units, nap.TsGroup, nap.TsdFrame)
+        is_group = isinstance(units, nap.TsGroup)
+        keys = units.keys() if is_group else units.columns
+        names = [str(name) for name in (units.get_info("name") if _has(units, "name") else keys)]
+        if len(set(names)) < len(names):
+            names = [str(key) for key in keys]
+        if is_group:
+            contents.spikes = {name: units[key].t for name, key in zip(names, keys, strict=True)}
+        else:
+            contents.activations = Activations(units.t, names, np.asarray(units.values))
+    result = assemble(contents, [], options)
+    episode = np.searchsorted(position.time_support.start[1:], result["time"].values, side="right")
+    result = result.assign_coords(episode=("time", episode.astype(np.int32)))
+    if units is not None and _has(units, "layer"):
+        result = result.assign_coords(layer=("unit", np.array(list(units.get_info("layer")), str)))
+    return result
+
+
+def to_pynapple(recording: Recording) -> dict[str, Any]:
+    """The `position`, `units` and `heading` that a recording has, as `from_pynapple` takes them.
+
+    Episodes become the intervals of the time support. A step counts as a second.
+    """
+    nap = import_extra("pynapple", "pynapple", "Converting to pynapple")
+    time = recording["time"].values.astype(float)
+    if recording.attrs["time_unit"] == "step" and np.any(np.diff(time) <= 0):
+        time = np.arange(len(time), dtype=float)
+    if len(time) < 2 or not np.all(np.diff(time) > 0):
+        raise InputError("pynapple needs two or more times that rise. Select one episode first.")
+    starts = episode_starts(recording)
+    ends = time[np.r_[starts[1:], len(time)] - 1] + np.diff(time).min() / 2
+    clock = {"t": time, "time_support": nap.IntervalSet(time[starts], ends)}
+    objects = {}
+    if axes := [axis for axis in ("x", "y") if axis in recording]:
+        places = np.column_stack([recording[axis].values for axis in axes])
+        objects["position"] = nap.TsdFrame(d=places, columns=axes, **clock)
+    if "heading" in recording:
+        objects["heading"] = nap.Tsd(d=recording["heading"].values, **clock)
+    names, layers = recording["unit"].values.tolist(), recording["layer"].values.tolist()
+    if "activity" in recording:
+        activity = recording["activity"].transpose("time", "unit").values
+        objects["units"] = nap.TsdFrame(
+            d=activity, columns=names, metadata={"layer": layers}, **clock
+        )
+    elif names:
+        spikes, owners = recording["spike_time"].values, recording["spike_unit"].values
+        # pynapple drops spikes outside the time support, so this one spans them all.
+        span = nap.IntervalSet(spikes.min(initial=time[0]), spikes.max(initial=ends[-1]))
+        splits = np.cumsum(np.bincount(owners, minlength=len(names)))[:-1]
+        trains = np.split(spikes[np.argsort(owners, kind="stable")], splits)
+        objects["units"] = nap.TsGroup(
+            {key: nap.Ts(np.sort(train), time_support=span) for key, train in enumerate(trains)},
+            time_support=span,
+            metadata={"name": names, "layer": layers},
+        )
+    return objects
+
+
+def _expect(argument: str, value: Any, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"`{argument}` is a {type(value).__name__}. Pass a pynapple {wanted}.")
+
+
+def _has(units: Any, column: str) -> bool:
+    return column in units.metadata_columns
+
+
+def _position(position: Any, options: ReadOptions) -> Contents:
+    names = [str(name) for name in getattr(position, "columns", ["x"])]
+    if names in (["0"], ["0", "1"]) and "x" not in options.columns:  # pynapple's default names
+        names = ["x", "y"][: len(names)]
+    names.insert(0, "t")
+    roles = tracking_roles("`position`", names, options)
+    values = np.column_stack([position.t, np.asarray(position.values)])
+    contents = Contents("pynapple", clock_label="s")
+    for role, index in roles.items():
+        label = split_label(names[index])[1] or {"t": "s", "heading": "radians"}.get(role, "")
+        contents.tracking[role] = Column(values[:, index], label)
+    contents.left_out(name for index, name in enumerate(names) if index not in roles.values())
+    return contents
