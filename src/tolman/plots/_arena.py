@@ -1,0 +1,113 @@
+"""The arena from above, and where its occupant went."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from jaxtyping import Float
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.image import AxesImage
+
+from tolman.data import InputError, Layout, Recording, episode_starts, layout_of
+
+from ._colours import DISTINCT, UNVISITED
+from ._scene import door_states, segment_ink
+from ._style import style
+
+_WEIGHT = {"wall": 1.0, "goal": 1.0, "door": 1.7, "landmark": 2.4}
+_DWELL_COLOURS = LinearSegmentedColormap.from_list(
+    "dwell", ["#fffbe0", "#fdc96a", "#e8702a", "#8a2a12"]
+).with_extremes(bad=UNVISITED)
+
+
+def outline(
+    layout: Layout,
+    open_doors: Collection[str],
+    linewidth: float,
+    shifts: Float[np.ndarray, "copy 2"],
+) -> LineCollection:
+    """A layout's segments, repeated at each shift, as one artist. Open doors are dotted."""
+    segments = layout.segments
+    ends = np.reshape([(segment.start, segment.end) for segment in segments], (-1, 2, 2))
+    is_open = [segment.kind == "door" and segment.name in open_doors for segment in segments]
+    weights = np.where(is_open, 0.8, [_WEIGHT[segment.kind] for segment in segments])
+    return LineCollection(
+        list((ends + shifts[:, None, None]).reshape(-1, 2, 2)),
+        colors=[segment_ink(segment) for segment in segments],
+        linewidths=list(linewidth * weights) or linewidth,
+        linestyles=[(0, (0.1, 2.4)) if dotted else "solid" for dotted in is_open] or "solid",
+        capstyle="round",
+        zorder=3,
+        clip_on=False,
+        in_layout=False,
+    )
+
+
+def frame(ax: Axes, bounds: tuple[float, float, float, float]) -> None:
+    """Show just these bounds, undistorted, with no ticks. Axis labels and titles still show."""
+    ax.set(xlim=bounds[:2], ylim=bounds[2:], aspect="equal", xticks=[], yticks=[], frame_on=False)
+
+
+@style()
+def arena(
+    ax: Axes, layout: Layout, *, open_doors: Collection[str] = (), linewidth: float = 1.1
+) -> None:
+    """Draw walls, doors, goals and landmarks over whatever is on the axes."""
+    ax.add_collection(outline(layout, open_doors, linewidth, np.zeros((1, 2))), autolim=False)
+    frame(ax, layout.bounds)
+    if not layout.segments:
+        ax.set_frame_on(True)
+        ax.spines[:].set_visible(True)
+
+
+@style()
+def paths(ax: Axes, recording: Recording, *, colour: str | Sequence[str] = DISTINCT[0]) -> None:
+    """Draw the arena with each episode's path, from a dot at its start.
+
+    `colour` is one for all episodes or one for each. A door is drawn open if it always was.
+    """
+    points = np.column_stack([recording["x"].values, recording["y"].values])
+    starts = episode_starts(recording)
+    if not isinstance(colour, str) and len(colour) != len(starts):
+        raise InputError(f"`colour` has {len(colour)} colours for {len(starts)} episodes.")
+    if len(starts):
+        lines = LineCollection(
+            np.split(points, starts[1:]),
+            colors=colour,
+            linewidths=0.7,
+            alpha=float(np.clip(3.5 / np.sqrt(len(starts)), 0.15, 0.85)),
+            joinstyle="round",
+            rasterized=len(points) > 5000,
+        )
+        ax.add_collection(lines, autolim=False)
+        ax.scatter(*points[starts].T, s=5, color=colour, linewidths=0, zorder=2)
+    _recorded_arena(ax, recording)
+
+
+@style()
+def occupancy(ax: Axes, recording: Recording, *, bins: int = 30) -> AxesImage:
+    """Draw the percentage of samples in each cell, on a square-root scale; grey if unvisited.
+
+    `bins` is the number of cells along the arena's longer side.
+    """
+    x0, x1, y0, y1 = layout_of(recording).bounds
+    sides = np.array([y1 - y0, x1 - x0])
+    shape = np.maximum(1, np.rint(bins * sides / (sides.max() or 1))).astype(int)
+    counts, *_ = np.histogram2d(recording["y"], recording["x"], shape, [(y0, y1), (x0, x1)])
+    share = np.where(counts > 0, 100 * counts / max(counts.sum(), 1), np.nan)
+    image = ax.imshow(
+        share,
+        _DWELL_COLOURS,
+        PowerNorm(0.5, vmin=0),
+        origin="lower",
+        extent=(x0, x1, y0, y1),
+        interpolation="none",
+    )
+    _recorded_arena(ax, recording)
+    return image
+
+
+def _recorded_arena(ax: Axes, recording: Recording) -> None:
+    always_open = [door for door, is_open in door_states(recording).items() if is_open.all()]
+    arena(ax, layout_of(recording), open_doors=always_open)
