@@ -9,10 +9,11 @@ A recording is an `xarray.Dataset`:
 | `unit`, `layer` | unit | each unit's name, and its layer or brain area |
 | `activity` | time, unit | continuous activity, if the units do not spike |
 | `spike_time`, `spike_unit` | spike | each spike's time, and its unit's index along `unit` |
-| `x`, `y` | time | position, in `attrs["length_unit"]` |
+| `x`, `y` | time | position, in `attrs["length_unit"]`; a track has only `x` |
 | `heading` | time | radians, anticlockwise from +x |
 
 Other behaviour (`action`, `reward`, `door_open`) stands beside these under its own name.
+A recording that was read from files has the reader's remarks in `attrs["notes"]`, one a line.
 """
 
 from collections.abc import Mapping, Sequence
@@ -100,10 +101,15 @@ def _axes(name: str, values: np.ndarray) -> tuple[str, ...]:
 
 
 def layout_of(recording: Recording) -> Layout:
-    """The recording's arena or, if it states none, the box around its positions."""
+    """The recording's arena or, if it states none, the box around its positions.
+
+    A track has no y, and its box has no height.
+    """
     if "layout" in recording.attrs:
         return Layout.model_validate_json(recording.attrs["layout"])
-    x, y = recording["x"], recording["y"]
+    if "x" not in recording:
+        raise InputError("The recording has no positions. Make it with `x` and perhaps `y`.")
+    x, y = recording["x"], recording.get("y", xr.DataArray(0.0))
     return Layout(bounds=(float(x.min()), float(x.max()), float(y.min()), float(y.max())))
 
 
@@ -123,5 +129,5 @@ def load_dataset(path: Path) -> xr.Dataset:
     """Read what `save_dataset` wrote."""
     try:
         return xr.load_dataset(path, engine="h5netcdf")
-    except OSError as error:
+    except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from error

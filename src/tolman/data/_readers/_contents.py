@@ -58,7 +58,7 @@ def listing(names: Iterable[str], limit: int = 30) -> str:
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     """`1 spike`, `2,326 spikes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

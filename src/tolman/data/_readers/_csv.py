@@ -149,6 +149,11 @@ def _contents(sheet: Sheet, used: list[int]) -> Contents:
 def _spikes(sheet: Sheet, roles: dict[str, int], options: ReadOptions) -> dict[str, np.ndarray]:
     keys = [roles[role] for role in ("tetrode", "unit") if role in roles]
     table = sheet.columns([roles["spike_time"]], keys, decimal=options.decimal)
+    if len(table[roles["unit"]].cat.categories) > max(5000, len(table) / 2):
+        raise InputError(
+            f"`{sheet.header.names[roles['unit']]}` in {sheet.source} differs in most rows, so it "
+            f"cannot name units. Rename it, or choose their column with {column_setting('unit')}."
+        )
     parts: dict[tuple[str, ...], list[np.ndarray]] = {}
     for key, rows in table.groupby(keys, observed=True, dropna=False)[roles["spike_time"]]:
         key = tuple("" if pd.isna(cell) else cell.strip() for cell in key)

@@ -70,7 +70,8 @@ def positions_beside(path: Path) -> Path | None:
 
 
 def _beside(path: Path, pattern: str) -> list[Path]:
-    return sorted(p for p in path.parent.iterdir() if re.fullmatch(pattern, p.name, re.IGNORECASE))
+    files = sorted(path.parent.iterdir(), key=lambda file: file.name.lower())
+    return [file for file in files if re.fullmatch(pattern, file.name, re.IGNORECASE)]
 
 
 def _short_names(names: list[str], options: ReadOptions) -> list[str]:

@@ -53,7 +53,7 @@ def split_label(header: str) -> tuple[str, str]:
     name, label = unicodedata.normalize("NFKC", header).strip().lower(), ""
     if bracketed := re.fullmatch(r"(.+?)[(\[]([^()\[\]]*)[)\]]", name):
         name, label = bracketed[1], bracketed[2].strip()
-    elif (suffixed := re.fullmatch(r"(.+?)(?:[ _]in)?[ _/,.-]+(\w+)", name)) and (
+    elif (suffixed := re.fullmatch(r"(.+?)(?:[ _]in)?[ _/,.-]+([^\W_]+)", name)) and (
         suffixed[2] in LABELS
     ):
         name, label = suffixed[1], suffixed[2]

@@ -56,8 +56,9 @@ class Sheet:
         splits = {mark: [_split(line, mark) for line in top] for mark in SEPARATORS}
         headers = {mark: found for mark, rows in splits.items() if (found := find_header(rows))}
         # Spaces also stand inside names, so they separate columns only if nothing else does.
-        if any(header.sure for mark, header in headers.items() if mark != " "):
-            headers.pop(" ", None)
+        spaced = headers.pop(" ", None)
+        if spaced and not any(h.sure or h.height == spaced.height for h in headers.values()):
+            headers[" "] = spaced
         if not headers:
             start = " ".join(next(line for line in top if line.strip()).split())[:200]
             raise NoHeader(start)
@@ -113,8 +114,9 @@ class Sheet:
         # A spare column catches rows that are too long, which pandas would otherwise cut short.
         width = max(named, *map(len, self.top[self.header.height :]), 0) + 1
         types: dict[int, object] = dict.fromkeys(range(named), "S1")  # the cheapest to discard
-        types |= dict.fromkeys(range(named, width), "category")
-        types |= dict.fromkeys(text, "category") | dict.fromkeys(numeric, number_type)
+        # Text is read as objects first: pandas would turn a category `007` into the number 7.
+        types |= dict.fromkeys([*text, *range(named, width)], object)
+        types |= dict.fromkeys(numeric, number_type)
         stream = io.BytesIO(self._bytes)
         stream.seek(self._start)
         parts = []
@@ -135,7 +137,8 @@ class Sheet:
             ) as chunks:
                 for chunk in chunks:
                     self._refuse_overflow(chunk.iloc[:, named:])
-                    parts.append(convert(chunk[[*numeric, *text]]))
+                    chosen = chunk[[*numeric, *text]].astype(dict.fromkeys(text, "category"))
+                    parts.append(convert(chosen))
         except pd.errors.ParserError as error:
             place = re.sub(
                 r"(?<=line )\d+", lambda n: str(int(n[0]) + self.header.height), str(error)

@@ -200,7 +200,7 @@ def _check_width(tracking: Tracking, contents: Contents, options: ReadOptions) -
     else:
         return
     raise InputError(
-        f"Read as {label or 'cm'}, the path in {contents.source} is {width:.5g} cm wide, so its "
+        f"Read as {label or 'cm'}, the path in {contents.source} is {width:.4g} cm wide, so its "
         f"positions {doubt}. If they are centimetres, pass {setting('length_unit', 'cm')}."
     )
 
