@@ -13,3 +13,5 @@ from ._statistics import bootstrap_interval as bootstrap_interval
 from ._statistics import mean_interval as mean_interval
 from ._statistics import pearson as pearson
 from ._statistics import spearman as spearman
+from ._separation import separation as separation
+from ._separation import separations as separations

@@ -28,3 +28,15 @@ def sample_mask(mask: ArrayLike, samples: int, name: str) -> np.ndarray:
             f"but it is {mask.dtype} of shape {mask.shape}."
         )
     return mask
+
+
+def finite_activity(recording: Recording) -> np.ndarray:
+    """The activity, for an analysis of the whole population that one gap would spoil."""
+    activity = variable(recording, "activity")
+    if not np.isfinite(activity).all():
+        sample, unit = np.argwhere(~np.isfinite(activity))[0]
+        raise InputError(
+            f"The activity of unit {recording['unit'].values[unit]} is {activity[sample, unit]} at "
+            f"sample {sample}. Drop such samples or units, or fill them in."
+        )
+    return activity
