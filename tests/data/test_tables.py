@@ -109,6 +109,7 @@ def test_spellings_of_spike_times(save, text, options, times):
         ("t,cell\n" + "".join(f"{i},{i}.5\n" for i in range(6000)), "cannot name units"),
         ("6,125\n7,250\n", "no header"),
         ("unit,t\n", "no rows"),
+        ("unit,t\na,\nb,\n", "no spike times"),
         ("\n", "empty"),
         (POSITIONS, "holds positions"),
     ],

@@ -131,7 +131,7 @@ def test_times_rounded_to_seconds_are_refused(save, walk):
     [
         ({"time_units": "ms"}, "Did you mean `time_unit`"),
         ({"frame_rate": 0}, "`frame_rate` cannot be 0"),
-        ({"columns": {"z": "a"}}, "`columns` cannot be 'z'"),
+        ({"columns": {"z": "a"}}, "no column `z`"),
         ({"length_unit": "m", "cm_per_pixel": 2}, "only one"),
     ],
 )

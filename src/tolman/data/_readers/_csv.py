@@ -149,6 +149,8 @@ def _contents(sheet: Sheet, used: list[int]) -> Contents:
 def _spikes(sheet: Sheet, roles: dict[str, int], options: ReadOptions) -> dict[str, np.ndarray]:
     keys = [roles[role] for role in ("tetrode", "unit") if role in roles]
     table = sheet.columns([roles["spike_time"]], keys, decimal=options.decimal)
+    if table[roles["spike_time"]].isna().all():
+        raise InputError(f"{sheet.source} names units but has no spike times. Save it again.")
     if len(table[roles["unit"]].cat.categories) > max(5000, len(table) / 2):
         raise InputError(
             f"`{sheet.header.names[roles['unit']]}` in {sheet.source} differs in most rows, so it "

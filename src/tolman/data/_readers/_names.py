@@ -63,7 +63,7 @@ def split_label(header: str) -> tuple[str, str]:
 def candidates(headers: Sequence[str], role: str, names: str, options: ReadOptions) -> list[int]:
     """The headers that could play a role: the user's choice, or else those with a usual name."""
     plain = [split_label(header)[0] for header in headers]
-    chosen = next((name for key, name in options.columns.items() if key == role), None)
+    chosen = options.columns.get(role)
     if chosen == "":
         return []
     if chosen is not None:
@@ -95,7 +95,7 @@ def find_roles(
 
 def missing(source: str, role: str, headers: Sequence[str], options: ReadOptions) -> InputError:
     """The error for a file that lacks a column or variable."""
-    sought = next((name for key, name in options.columns.items() if key == role and name), role)
+    sought = options.columns.get(role) or role
     return InputError(
         f"{source} has no `{sought}`. It holds {listing(filter(None, headers))}. "
         f"If one of them is `{role}`, name it with {column_setting(role)}."

@@ -3,11 +3,11 @@
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
 
 from .._errors import InputError, suggest
 
-Role = Literal["t", "frame", "x", "y", "x2", "y2", "heading", "unit", "spike_time", "map"]
+ROLES = ("t", "frame", "x", "y", "x2", "y2", "heading", "unit", "spike_time", "map")
 TimeUnit = Literal["s", "ms", "us", "min"]
 
 
@@ -50,10 +50,18 @@ class ReadOptions(BaseModel):
     """The NWB series of a rear marker. The heading runs from it to the position."""
     activity_series: str | None = None
     """An NWB series of continuous activity, to read in place of spikes."""
-    columns: dict[Role, str] = {}
+    columns: dict[str, str] = {}
     """The file's own names for t, frame, x, y, x2, y2, heading, unit, spike_time or map."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a table whose numbers do not show it."""
+
+    @field_validator("columns")
+    @classmethod
+    def _known_roles(cls, columns: dict[str, str]) -> dict[str, str]:
+        for role in columns:
+            if role not in ROLES:
+                raise ValueError(f"There is no column `{role}`. {suggest(role, ROLES)}")
+        return columns
 
 
 def with_changes(options: ReadOptions | None, changes: dict[str, Any]) -> ReadOptions:
@@ -65,6 +73,8 @@ def with_changes(options: ReadOptions | None, changes: dict[str, Any]) -> ReadOp
         name = str(fault["loc"][0])
         if name not in ReadOptions.model_fields:
             message = f"There is no option `{name}`. {suggest(name, ReadOptions.model_fields)}"
+        elif fault["type"] == "value_error":
+            message = str(fault["ctx"]["error"])
         else:
             message = f"`{name}` cannot be {fault['input']!r}. {fault['msg']}."
         raise InputError(message) from None
