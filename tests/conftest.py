@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,34 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("TOLMAN_TEST_DATA does not name a folder of real recordings")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium, headless."""
+    found = [path for path in map(shutil.which, ("chromium", "chromium-browser", "chrome")) if path]
+    if not found:
+        pytest.skip("Chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found[0])
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an HTML file. The test fails if the page logs an error or asks for anything else."""
+    context, problems = browser.new_context(offline=True), []
+
+    def opened(path, width=1280, height=800):
+        page, own = context.new_page(), (path.as_uri(), "data:")
+        page.set_default_timeout(15_000)
+        page.set_viewport_size({"width": width, "height": height})
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.on("request", lambda asked: asked.url.startswith(own) or problems.append(asked.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("[aria-busy=true]", state="detached")
+        return page
+
+    yield opened
+    context.close()
+    assert not problems

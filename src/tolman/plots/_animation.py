@@ -50,9 +50,7 @@ def animate(recording: Recording, path: str | Path, *, episode: int = 0, fps: fl
     frames = list(_frames(recording.isel(time=slice(edges[episode], edges[episode + 1]))))
     durations = [1000 / fps] * (len(frames) - 1) + [1000 + 1000 / fps]
     with replacing(path) as scratch:
-        frames[0].save(
-            scratch, "gif", append_images=frames[1:], duration=durations, loop=0, optimize=False
-        )
+        frames[0].save(scratch, "gif", append_images=frames[1:], duration=durations, loop=0)
     return path
 
 

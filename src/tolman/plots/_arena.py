@@ -11,14 +11,14 @@ from matplotlib.image import AxesImage
 
 from tolman.data import InputError, Layout, Recording, episode_starts, layout_of
 
-from ._colours import DISTINCT, UNVISITED
+from ._colours import DISTINCT
 from ._scene import door_states, segment_ink
 from ._style import style
 
 _WEIGHT = {"wall": 1.0, "goal": 1.0, "door": 1.7, "landmark": 2.4}
 _DWELL_COLOURS = LinearSegmentedColormap.from_list(
-    "dwell", ["#fffbe0", "#fdc96a", "#e8702a", "#8a2a12"]
-).with_extremes(bad=UNVISITED)
+    "dwell", ["#fff3b8", "#fdc96a", "#e8702a", "#8a2a12"]
+).with_extremes(bad="#e9ebee")
 
 
 def outline(

@@ -8,12 +8,11 @@ import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
 INK = "#23272e"
-UNVISITED = "#b9bcc2"
 
 DISTINCT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 """The palette of Okabe and Ito (2008), without its yellow, which is faint on white."""
 
-MAP_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad=UNVISITED)
+MAP_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad="#b9bcc2")
 """Blue below average, white at it, red above; grey where there is no value."""
 
 _ON_PAPER = {
@@ -29,7 +28,7 @@ _ON_PAPER = {
 def condition_colours(conditions: Iterable[Any], *, ordered: bool = False) -> dict[Any, str]:
     """A colour for each condition, in order of first appearance.
 
-    Ordered conditions, such as the values of a sweep, run from dark blue to light green.
+    Ordered conditions, such as the values of a sweep, run from dark purple to light green.
     So do conditions too many for distinct hues.
     """
     names = list(dict.fromkeys(conditions))

@@ -112,8 +112,13 @@ def map_grid(
 
 
 @style()
-def colour_bar(ax: Axes, scale: ScalarMappable, label: str = "Activity (SD from mean)") -> None:
-    """Put a slim key to a colour scale on the right of the axes."""
-    key = ax.inset_axes((1.03, 0.15, 0.1, 0.7), box_aspect=16, anchor="W")
-    bar = ax.figure.colorbar(scale, key, label=label, ticks=MaxNLocator(4))
+def colour_bar(
+    where: Axes | Sequence[Axes], scale: ScalarMappable, label: str = "Activity (SD from mean)"
+) -> None:
+    """Put a slim key to a colour scale on the right of one panel or several."""
+    axes = [where] if isinstance(where, Axes) else list(where)
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+    bar = axes[0].figure.colorbar(
+        scale, ax=axes, label=label, ticks=ticks, shrink=0.7, aspect=24, pad=0.025
+    )
     bar.outline.set_visible(False)

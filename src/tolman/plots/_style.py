@@ -34,6 +34,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
+    "figure.constrained_layout.hspace": 0.05,
+    "figure.constrained_layout.wspace": 0.05,
     "figure.facecolor": "white",
     "font.family": ["sans-serif", "DejaVu Sans"],
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
@@ -112,7 +114,9 @@ def render(figure: Figure, dpi: float = 250) -> tuple[bytes, Image.Image]:
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(NullFormatter())
     if isinstance(engine := figure.get_layout_engine(), ConstrainedLayoutEngine):
-        engine.execute(figure)
+        # Only the compressed layout, which costs another pass, leaves room around an arena.
+        has_arena = any(ax.get_aspect() != "auto" for ax in figure.axes)
+        ConstrainedLayoutEngine(compress=has_arena, **engine.get()).execute(figure)
         figure.set_layout_engine(None)
     canvas.draw()
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

@@ -18,17 +18,23 @@ from ._content import ExplorerAgent, Widget
 SHADES = 127
 """Of the colour scale: odd, so that zero has a shade. The code after the last stands for NaN."""
 
+MOST_CELLS = 15_000_000
+"""Over all maps, which then take at most 19 MB. Beyond it, checkpoints are skipped evenly."""
+
+_AXES = ("checkpoint", "unit", "y", "x")
+
 
 def explorer(agents: Sequence[ExplorerAgent]) -> Widget:
     """A widget that shows these agents' unit maps forming, and replays their episodes."""
     colours = plots.MAP_COLOURS(np.r_[np.linspace(0, 1, SHADES), np.nan])
+    share = min(1.0, MOST_CELLS / max(1, sum(agent.maps.size for agent in agents)))
     return Widget(
         "explorer",
         {
             "palette": [to_hex(colour) for colour in colours],
             "limit": plots.MAP_LIMIT,
             "rayColours": plots.RAY_INKS,
-            "agents": [_agent(agent) for agent in agents],
+            "agents": [_agent(agent, share) for agent in agents],
         },
     )
 
@@ -44,44 +50,62 @@ def _shades(deviations: np.ndarray) -> str:
     return pack(np.nan_to_num(np.rint(position * (SHADES - 1)), nan=SHADES))
 
 
-def _listed(values: ArrayLike, decimals: int = 6) -> list[Any]:
+def _listed(values: ArrayLike) -> list[Any]:
+    """Nested lists of numbers to six significant digits, with None for a gap."""
     array = np.asarray(values, float)
-    return np.where(np.isfinite(array), array.round(decimals).astype(object), None).tolist()
+    short = np.reshape([float(f"{value:.6g}") for value in array.flat], array.shape)
+    return np.where(np.isfinite(array), short.astype(object), np.array(None)).tolist()
 
 
-def _agent(agent: ExplorerAgent) -> dict[str, Any]:
-    axes = ("checkpoint", "unit", "y", "x")
-    if set(agent.maps.dims) != set(axes) or "steps" not in agent.maps.coords or not agent.maps.size:
+def _agent(agent: ExplorerAgent, share: float) -> dict[str, Any]:
+    """One agent's data, at this share of its checkpoints."""
+    maps = agent.maps
+    if set(maps.dims) != set(_AXES) or "steps" not in maps.coords or not maps.size:
         raise InputError(
-            f"The maps of `{agent.name}` have the axes {dict(agent.maps.sizes)}. Give them "
-            f"the axes {axes}, none of them empty, and a coordinate `steps` along `checkpoint`."
+            f"The maps of `{agent.name}` have the axes {dict(maps.sizes)}. Give them the axes "
+            f"{_AXES}, none of them empty, and a coordinate `steps` along `checkpoint`."
         )
-    maps = agent.maps.transpose(*axes).sortby(["y", "x"])
-    units = maps["unit"].values.astype(str)
+    stored = maps.sizes["checkpoint"]
+    kept = np.unique(np.linspace(0, stored - 1, max(2, int(stored * share))).round().astype(int))
+    scores = [
+        {
+            "label": score.attrs.get("long_name", str(name)),
+            "values": _listed(_matched(score, agent)[kept]),
+        }
+        for name, score in (agent.scores or {}).items()
+    ]
+    maps = maps.isel(checkpoint=kept).transpose(*_AXES).sortby(["y", "x"])
+    units, extent = maps["unit"].values.astype(str), plots.map_extent(maps)
     episodes = [_episode(agent.name, part, units) for part in _split(agent.episodes)]
-    extent = plots.map_extent(maps)
     layout = agent.layout or (
         layout_of(agent.episodes[0]) if agent.episodes else Layout(bounds=extent)
     )
-    scores = (agent.scores or xr.Dataset()).reindex_like(maps)
     return {
         "name": agent.name,
         "condition": agent.condition,
         "units": units.tolist(),
-        "steps": _listed(maps["steps"]),
+        "steps": maps["steps"].values.tolist(),
         "shape": maps.shape[2:],
         "extent": extent,
         "arena": _arena(layout),
         "maps": _shades(plots.deviations(maps.values, axis=(2, 3))),
-        "scores": [
-            {
-                "label": score.attrs.get("long_name", str(name)),
-                "values": _listed(score.transpose("checkpoint", "unit")),
-            }
-            for name, score in scores.items()
-        ],
+        "scores": scores,
         "episodes": episodes,
     }
+
+
+def _matched(score: xr.DataArray, agent: ExplorerAgent) -> np.ndarray:
+    """A score for each of an agent's maps, found by label where both have labels."""
+    try:
+        labelled = score.indexes.keys() & agent.maps.indexes.keys()
+        score = score.sel({axis: agent.maps[axis].values for axis in labelled})
+        xr.align(score, agent.maps, join="exact", copy=False)
+        return score.transpose("checkpoint", "unit").values
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"The score `{score.name}` of `{agent.name}` does not match its maps. "
+            "Give it the axes (checkpoint, unit), with a value for each map."
+        ) from error
 
 
 def _split(recordings: Sequence[Recording]) -> list[Recording]:
@@ -111,14 +135,13 @@ def _episode(agent: str, episode: Recording, units: np.ndarray) -> dict[str, Any
     layout = layout_of(episode)
     activity = episode["activity"].sel(unit=units).transpose("unit", "time").values
     ends, colours = plots.ray_ends(episode)
-    decimals = 3 - int(np.log10(max(layout.bounds[1] - layout.bounds[0], 1e-3)))
     return {
         "arena": _arena(layout),
-        "x": _listed(episode["x"], decimals),
-        "y": _listed(episode["y"], decimals),
-        "heading": _listed(episode["heading"], 3) if "heading" in episode else None,
+        "x": _listed(episode["x"]),
+        "y": _listed(episode["y"]),
+        "heading": _listed(episode["heading"]) if "heading" in episode else None,
         "doors": {name: is_open.tolist() for name, is_open in plots.door_states(episode).items()},
-        "rayEnds": _listed(ends, decimals),
+        "rayEnds": _listed(ends),
         "rayColours": colours.tolist(),
         "activity": _shades(plots.deviations(activity, axis=1)),
     }

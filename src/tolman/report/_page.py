@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import math
 import numbers
 import re
 from collections import Counter
@@ -91,5 +90,6 @@ def readable(value: object) -> str:
     if not isinstance(value, numbers.Real):
         return str(value)
     number = float(value) + 0.0  # turns -0 into 0
-    whole = math.isfinite(number) and abs(number) >= 100
-    return (f"{number:,.0f}" if whole else f"{number:.3g}").replace("-", "−")
+    is_exact = float(f"{number:.3g}") == number
+    form = ",.0f" if abs(number) >= 99.95 else ".3g" if is_exact else "#.3g"
+    return format(number, form).replace("-", "−")

@@ -22,7 +22,6 @@ widget("explorer", (element, data) => {
     const packed = [agent.maps, ...agent.episodes.map((episode) => episode.activity)];
     const [shades, ...activities] = await Promise.all(packed.map(unpack));
     if (agent !== picked()) return; // another was picked meanwhile
-    element.ariaBusy = true;
     maps.show(agent, shades);
     replay.show(agent.episodes, activities);
     element.ariaBusy = false;

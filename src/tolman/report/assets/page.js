@@ -23,7 +23,7 @@ async function unpack(text) {
 function readable(value) {
   if (value === null) return "–";
   const digits = Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
-  return value.toLocaleString("en-GB", digits).replace("-", "−");
+  return (value + 0).toLocaleString("en-GB", digits).replace("-", "−");
 }
 
 /** A new element. Children that are strings stay text. */
