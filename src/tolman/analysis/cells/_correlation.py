@@ -1,0 +1,34 @@
+"""Pearson's r for many pairs at once."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+MIN_PAIRS = 20
+"""Two maps that share fewer bins have no correlation."""
+_FLAT = 1e-10
+"""A spread below this share of the mean is rounding error."""
+
+
+def is_flat(values: Float[np.ndarray, "*batch n"]) -> Bool[np.ndarray, "*batch"]:
+    """Whether each row is constant, its NaNs apart."""
+    low, high = np.fmin.reduce(values, axis=-1), np.fmax.reduce(values, axis=-1)
+    return high - low <= _FLAT * abs(high)
+
+
+def standardised(values: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "*batch n"]:
+    """Rows with mean 0 and length 1, whose dot products are correlations. Flat rows are NaN."""
+    mean = values.sum(axis=-1, keepdims=True) / max(values.shape[-1], 1)
+    centred = values - mean
+    length = np.sqrt(np.vecdot(centred, centred))[..., None]
+    varies = length > _FLAT * abs(mean) * np.sqrt(values.shape[-1])
+    centred *= 1 / np.where(varies, length, np.nan)
+    return centred
+
+
+def correlation(
+    a: Float[np.ndarray, "*batch n"], b: Float[np.ndarray, "*batch n"], least: int = 3
+) -> Float[np.ndarray, "*batch"]:
+    """Pearson's r along the last axis: NaN with a flat side, or with under `least` pairs."""
+    if a.shape[-1] < least:
+        return np.full(a.shape[:-1], np.nan)
+    return np.vecdot(standardised(a), standardised(b)).clip(-1, 1)

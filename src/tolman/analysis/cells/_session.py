@@ -1,0 +1,127 @@
+"""One recording made ready for scoring: everything that its units and their shuffles share."""
+
+from collections.abc import Collection
+
+import numpy as np
+from jaxtyping import Float
+
+from tolman.data import Recording
+
+from ._arena import lay_bins, settled
+from ._correlation import MIN_PAIRS, correlation, standardised
+from ._direction import Compass, directions
+from ._fields import Borders
+from ._grid import maps_at_once
+from ._path import follow
+from ._place import Occupancy, select, variance_between_bins
+from ._scores import MAP_TESTS, MapScores
+from ._settings import CellSettings
+from ._signals import UNSHIFTED, Binning, Signal, Spikes, Units, blocks, shifted_sums, unit_reader
+from ._speed import Speedometer
+
+
+class Session:
+    """The path, its bins and their occupancy, for the whole recording and for each half."""
+
+    def __init__(self, recording: Recording, settings: CellSettings) -> None:
+        self.path = path = follow(recording, settings)
+        self.arena = arena = lay_bins(recording, path, settings)
+        self.spiking = "spike_time" in recording
+        self.settings = settled(settings, arena, spiking=self.spiking)
+        self.read = unit_reader(recording, path, settings)
+        late = path.time >= (path.time[0] + path.time[-1]) / 2
+        half = late if settings.halves == "time" else path.episode % 2
+        bins = half * arena.size + arena.index(path.position)
+        self._binning = Binning(path, bins, 2 * arena.size, path.kept)
+        time = self._binning.occupancy.reshape(2, *arena.shape)
+        self.occupancy = Occupancy(arena, time.sum(axis=0))
+        self._halves = [Occupancy(arena, half_time) for half_time in time]
+        self.shared_bins = np.flatnonzero((time > 0).all(axis=0))
+        self._borders = None if arena.is_track else Borders(self.occupancy)
+        self.compass = Compass(directions(recording, path, settings), path, settings)
+        self.speedometer = Speedometer(path, settings)
+
+    def scores(
+        self, units: Units, shifts: np.ndarray, tests: Collection[str]
+    ) -> dict[str, Float[np.ndarray, "unit shift"]]:
+        """The named scores at each shift. `has_field` may be named among them."""
+        count = len(units.repair)
+        at_once = max(1, maps_at_once(self.arena.size) // count)
+        batches = [self._batch(units, shifts[few], tests) for few in blocks(len(shifts), at_once)]
+        scores = {
+            name: np.concatenate([batch[name] for batch in batches]).reshape(-1, count)
+            for name in batches[0]
+        }
+        if "variance_explained" in scores:
+            scores["variance_explained"] /= self._variance(units.signed, shifts)
+        if "speed" in tests:
+            scores["speed"] = self.speedometer.score(units.signed.rates(), shifts)
+        undefined = np.full((len(shifts), count), np.nan)
+        return {name: scores.get(name, undefined).T for name in tests}
+
+    def details(self, units: Units) -> dict[str, np.ndarray]:
+        """The maps, curves and counts of the units as recorded."""
+        sums = self._sums(units.rate, UNSHIFTED)
+        smoothed = self.arena.smooth(self._sums(units.signed, UNSHIFTED))
+        half_maps = [o.shown(o.smoothed_rates(smoothed[:, i])) for i, o in enumerate(self._halves)]
+        totals, durations = sums.sum(axis=(2, 3)), np.array([o.time.sum() for o in self._halves])
+        curves = self.compass.curves(units.rate, UNSHIFTED)
+        details = self._map_scores(units, UNSHIFTED, smoothed).details() | {
+            "mean_rate_hz": totals.sum(axis=1) / durations.sum(),
+            "half_map": np.stack(half_maps, axis=1),
+            "half_mean_rate": totals / durations,
+            "tuning_curve": np.where(self.compass.occupancy > 0, curves, np.nan),
+            "hd_direction_deg": np.angle(self.compass.mean_vector(curves), deg=True).round(9) % 360,
+            "repair": units.repair,
+        }
+        for name in ("mean_rate_hz", "peak_rate_hz", "rate_map", "signed_map", "tuning_curve"):
+            details[name][units.missing] = np.nan
+        if isinstance(units.rate, Spikes):
+            details["spikes"] = totals.sum(axis=1).astype(int)
+            details["spikes_untracked"] = units.rate.untracked
+            tracked = np.bincount(units.rate.unit, minlength=len(totals))
+            details["spikes_too_slow"] = tracked - details["spikes"]
+        return details
+
+    def _batch(self, units: Units, shifts: np.ndarray, tests: Collection[str]) -> dict:
+        scores = {}
+        if "hd" in tests and self.compass.is_defined:
+            scores["hd"] = abs(self.compass.mean_vector(self.compass.curves(units.rate, shifts)))
+        if set(tests) <= {"hd", "speed"}:
+            return scores
+        sums = self._sums(units.signed, shifts)
+        if "coherence" in tests or "variance_explained" in tests:
+            raw = self.occupancy.raw_rates(sums[:, 0] + sums[:, 1])
+            scores["coherence"] = self.occupancy.coherence(raw)
+            if not self.spiking:
+                between = variance_between_bins(self.occupancy.inside(raw), self.occupancy.share)
+                scores["variance_explained"] = between
+        smoothed = self.arena.smooth(sums)
+        if "stability" in tests:
+            first, second = (
+                select(half.smoothed_rates(smoothed[:, index]), self.shared_bins)
+                for index, half in enumerate(self._halves)
+            )
+            scores["stability"] = correlation(first, second, MIN_PAIRS)
+        maps = self._map_scores(units, shifts, smoothed)
+        named = (name for name in (*MAP_TESTS, "has_field") if name in tests)
+        return scores | {name: getattr(maps, name)() for name in named}
+
+    def _sums(self, signal: Signal, shifts: np.ndarray) -> Float[np.ndarray, "map half y x"]:
+        return signal.binned(self._binning, shifts).reshape(-1, 2, *self.arena.shape)
+
+    def _map_scores(self, units: Units, shifts: np.ndarray, smoothed: np.ndarray) -> MapScores:
+        rates = signed = self.occupancy.smoothed_rates(smoothed[:, 0] + smoothed[:, 1])
+        if units.rate is not units.signed:
+            sums = self._sums(units.rate, shifts)
+            rates = self.occupancy.smoothed_rates(self.arena.smooth(sums[:, 0] + sums[:, 1]))
+        return MapScores(rates, signed, self.occupancy, self._borders, self.settings)
+
+    def _variance(self, signal: Signal, shifts: np.ndarray) -> Float[np.ndarray, "shift unit"]:
+        """The dwell-weighted variance over the samples that are kept. NaN if there is none."""
+        weights = self.path.dwell * self.path.kept / self.occupancy.time.sum()
+        z = standardised(signal.rates())
+        squares = shifted_sums(weights, z**2, shifts)
+        spread = squares - shifted_sums(weights, z, shifts) ** 2
+        spread[spread <= 1e-10 * squares] = np.nan
+        return spread * signal.rates().var(axis=1) * len(weights)
