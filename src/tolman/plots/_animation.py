@@ -112,7 +112,7 @@ class _World:
         for segment, ends, ink in self.segments:
             is_open = segment.name in self.doors and self.doors[segment.name][now]
             if segment.kind == "door" and is_open:
-                for dot in np.linspace(*ends, 2 + int(math.dist(*ends) / 14)):
+                for dot in np.linspace(ends[0], ends[1], 2 + int(math.dist(*ends) / 14)):
                     pen.circle(tuple(dot), 2, ink)
             else:
                 pen.line(ends.ravel().tolist(), ink, 5 if segment.kind in ("wall", "goal") else 9)

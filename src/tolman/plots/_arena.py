@@ -81,7 +81,7 @@ def paths(ax: Axes, recording: Recording, *, colour: str | Sequence[str] = DISTI
             rasterized=len(points) > 5000,
         )
         ax.add_collection(lines, autolim=False)
-        ax.scatter(*points[starts].T, s=5, color=colour, linewidths=0, zorder=2)
+        ax.scatter(points[starts, 0], points[starts, 1], s=5, color=colour, linewidths=0, zorder=2)
     _recorded_arena(ax, recording)
 
 

@@ -76,7 +76,8 @@ def scatter(
         order = np.random.default_rng(0).permutation(len(points))
         size = np.clip(220 / np.sqrt(len(points)), 1.5, 20)
         dense = len(points) > 500
-        ax.scatter(*points[order].T, size, inks[order], alpha=0.8, lw=0, rasterized=dense)
+        across, up = points[order].T
+        ax.scatter(across, up, size, inks[order], alpha=0.8, lw=0, rasterized=dense)
     _label(ax.xaxis, table[x])
     _label(ax.yaxis, table[y])
 

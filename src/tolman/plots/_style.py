@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 from PIL import Image
 
@@ -25,7 +26,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.grid": False,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": mpl.cycler(color=DISTINCT),
+    "axes.prop_cycle": cycler(color=DISTINCT),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -34,8 +35,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
-    "figure.constrained_layout.hspace": 0.05,
-    "figure.constrained_layout.wspace": 0.05,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.07,
     "figure.facecolor": "white",
     "font.family": ["sans-serif", "DejaVu Sans"],
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],

@@ -31,12 +31,15 @@ class UnitMaps {
     const labels = agent.scores.map((score) => score.label);
     fill(this.score, ["Unit", ...labels], labels.indexOf(sortedBy) + 1);
 
-    const [x0, x1, y0, y1] = agent.extent;
-    const stretch = Math.sqrt(Math.max(1, (x1 - x0) / (y1 - y0)));
-    this.grid.style.setProperty("--stretch", stretch * (agent.units.length > 24 ? 1 : 1.6));
-    this.tileSize = Math.round(140 * stretch);
+    // Whole bins may stop short of the walls or overrun them: show both.
+    this.bounds = agent.extent.map((edge, i) => (i % 2 ? Math.max : Math.min)(edge, agent.arena.bounds[i]));
+    const [x0, x1, y0, y1] = this.bounds;
+    const stretch = Math.sqrt((x1 - x0) / (y1 - y0));
+    const zoom = agent.units.length > 24 ? 1 : 1.6;
+    this.grid.style.setProperty("--stretch", Math.max(0.7, zoom * stretch));
+    this.tileSize = Math.round(140 * zoom * Math.max(stretch, 1 / stretch));
     this.walls = make("canvas");
-    drawArena(...stage(this.walls, agent.extent, this.tileSize), agent.arena, 1.6);
+    drawArena(...stage(this.walls, this.bounds, this.tileSize), agent.arena, 1.6);
     this.tiles = agent.units.map((name, unit) =>
       make(
         "label",
@@ -72,11 +75,12 @@ class UnitMaps {
   }
 
   drawMap(canvas, unit, size) {
-    const { units, shape: [rows, columns], extent } = this.agent;
+    const { units, shape: [rows, columns], extent: [x0, x1, y0, y1] } = this.agent;
     const start = (this.checkpoint.valueAsNumber * units.length + unit) * rows * columns;
     const upward = (row, column) => this.shades[start + (rows - 1 - row) * columns + column];
-    const [pen, pixel] = stage(canvas, extent, size);
-    pen.drawImage(this.paint(rows, columns, upward), 0, 0, canvas.width, canvas.height);
+    const [pen, pixel] = stage(canvas, this.bounds, size);
+    const [[left, top], [right, bottom]] = [pixel(x0, y1), pixel(x1, y0)];
+    pen.drawImage(this.paint(rows, columns, upward), left, top, right - left, bottom - top);
     return [pen, pixel];
   }
 
