@@ -1,0 +1,1 @@
+from ._gru import GRU as GRU

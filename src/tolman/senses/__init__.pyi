@@ -1,0 +1,1 @@
+from ._rays import Rays as Rays

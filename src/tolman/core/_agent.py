@@ -1,0 +1,113 @@
+"""The Agent interface."""
+
+import abc
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from ._actions import Space
+from ._settings import Part
+from ._trees import where
+from ._world import State
+
+Observation: TypeAlias = dict[str, Array]
+"""The output of each sense that reaches the agent, by name."""
+Weights: TypeAlias = Any
+"""Any pytree of arrays."""
+
+
+class Response(NamedTuple):
+    """What an agent makes of one observation."""
+
+    memory: State
+    heads: dict[str, Array]
+    """The outputs for each named action head."""
+    layers: dict[str, Array]
+    """The activity of each named layer: what gets recorded and lesioned."""
+    value: Array | None = None
+    """The expected return, for learners that need a critic."""
+
+
+class Lesion(eqx.Module):
+    """Units held at fixed values. An agent passes each named layer's activity through it."""
+
+    held: dict[str, Float[Array, " unit"]] = eqx.field(default_factory=dict)
+    """By layer, the value at which each unit is held; NaN leaves a unit free."""
+
+    def __call__(self, layer: str, activity: Float[Array, "*batch unit"]) -> Array:
+        if layer not in self.held:
+            return activity
+        return jnp.where(jnp.isnan(self.held[layer]), activity, self.held[layer])
+
+
+class Agent(Part):
+    """Memory and observation in; memory, action heads and layer activities out.
+
+    `init` and `step` are all that an agent needs. `step_batch` and `replay` follow from them, and
+    exist so that an agent can offer a faster way to the same result.
+    """
+
+    @abc.abstractmethod
+    def init(
+        self, observation: Observation, actions: Mapping[str, Space], key: PRNGKeyArray
+    ) -> Weights:
+        """Untrained weights for observations shaped like this one."""
+
+    @abc.abstractmethod
+    def step(
+        self,
+        weights: Weights,
+        memory: State,
+        observation: Observation,
+        lesion: Lesion,
+        key: PRNGKeyArray,
+    ) -> Response:
+        """Respond to one observation."""
+
+    def blank_memory(self, weights: Weights) -> State:
+        """The memory before the first episode."""
+        return None
+
+    def forget(self, weights: Weights, memory: State) -> State:
+        """What survives an episode's end. By default, nothing."""
+        return self.blank_memory(weights)
+
+    def forget_batch(
+        self, weights: Weights, memories: State, finished: Bool[Array, " batch"]
+    ) -> State:
+        """`forget` for those in a batch whose episode has finished."""
+        forget = jax.vmap(self.forget, in_axes=(None, 0), axis_size=len(finished))
+        return where(finished, forget(weights, memories), memories)
+
+    def step_batch(
+        self,
+        weights: Weights,
+        memories: State,
+        observations: Observation,
+        lesion: Lesion,
+        keys: PRNGKeyArray,
+    ) -> Response:
+        """`step` for a batch."""
+        step = jax.vmap(self.step, in_axes=(None, 0, 0, None, 0))
+        return step(weights, memories, observations, lesion, keys)
+
+    def replay(
+        self,
+        weights: Weights,
+        memories: State,
+        observations: Observation,
+        finished: Bool[Array, "time batch"],
+        keys: PRNGKeyArray,
+    ) -> Response:
+        """The responses to stored sequences, with axes (time, batch), from their first memories."""
+
+        def advance(memories: State, now: tuple[Any, ...]) -> tuple[State, Response]:
+            observations, finished, keys = now
+            response = self.step_batch(weights, memories, observations, Lesion(), keys)
+            return self.forget_batch(weights, response.memory, finished), response
+
+        return jax.lax.scan(advance, memories, (observations, finished, keys))[1]

@@ -1,0 +1,38 @@
+"""The Learner interface."""
+
+import abc
+
+from jaxtyping import PRNGKeyArray
+
+from ._agent import Agent
+from ._environment import Environment
+from ._rollout import Brain, Episodes
+from ._settings import Part
+from ._world import State
+
+
+class Learner(Part):
+    """A rule that improves an agent, with or without gradients.
+
+    Its state holds everything that training needs, random keys too, so a saved state resumes
+    exactly.
+    """
+
+    @property
+    @abc.abstractmethod
+    def steps_per_update(self) -> int:
+        """The steps of experience that one `update` gathers."""
+
+    @abc.abstractmethod
+    def init(self, environment: Environment, agent: Agent, key: PRNGKeyArray) -> State:
+        """The state before any learning. Raises `InputError` for parts that do not suit it."""
+
+    @abc.abstractmethod
+    def update(
+        self, environment: Environment, agent: Agent, state: State
+    ) -> tuple[State, Episodes]:
+        """Gather experience and learn from it. The episodes have the axes (time, batch)."""
+
+    @abc.abstractmethod
+    def brain(self, state: State) -> Brain:
+        """The part of the state that an agent needs in order to act."""

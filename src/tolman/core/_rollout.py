@@ -1,0 +1,150 @@
+"""The one rollout, for training, evaluation, recording, prescribed actions and lesions."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeVar
+
+import jax
+import jax.random as jr
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from ._actions import Action, Space
+from ._agent import Agent, Lesion, Observation, Response, Weights
+from ._environment import Environment, Situation, Transition
+from ._moments import Moments
+from ._trees import repeat
+from ._world import State
+
+Kept = TypeVar("Kept")
+Choose = Callable[[Space, Array, PRNGKeyArray], Array]
+"""Turns one action head's outputs into actions."""
+
+
+class Brain(NamedTuple):
+    """All that an agent has learned."""
+
+    weights: Weights
+    moments: dict[str, Moments]
+    """The statistics of each observation that is normalised."""
+
+    @classmethod
+    def untrained(
+        cls, environment: Environment, agent: Agent, key: PRNGKeyArray, normalise: bool = False
+    ) -> Self:
+        """A new brain that fits the environment."""
+        shapes = jax.eval_shape(lambda: environment.observe(environment.reset(key, 1)))
+        example = jax.tree.map(lambda seen: jax.numpy.zeros(seen.shape[1:], seen.dtype), shapes)
+        moments = {name: Moments.start(seen.shape) for name, seen in example.items() if normalise}
+        return cls(agent.init(example, environment.actions(), key), moments)
+
+    def adapt(self, observations: Observation) -> Self:
+        """Take a batch of observations into the statistics."""
+        moments = {name: old.absorb(observations[name]) for name, old in self.moments.items()}
+        return self._replace(moments=moments)
+
+    def normalise(self, observations: Observation) -> Observation:
+        """The observations as the agent gets them."""
+        scaled = {name: own.standardise(observations[name]) for name, own in self.moments.items()}
+        return observations | scaled
+
+
+class Cohort(NamedTuple):
+    """One brain at large in a batch of episodes. It carries over from one rollout to the next."""
+
+    brain: Brain
+    memories: State
+    situation: Situation
+
+    @classmethod
+    def start(
+        cls, environment: Environment, agent: Agent, brain: Brain, count: int, key: PRNGKeyArray
+    ) -> Self:
+        """Put a brain at the start of `count` episodes."""
+        memories = repeat(agent.blank_memory(brain.weights), count)
+        return cls(brain, memories, environment.reset(key, count))
+
+
+class Episodes(NamedTuple):
+    """How episodes went. Only the entries that are `finished` count."""
+
+    finished: Bool[Array, " *step"]
+    ended: Bool[Array, " *step"]
+    length: Int[Array, " *step"]
+    total_reward: Float[Array, " *step"]
+
+
+class Step(NamedTuple):
+    """One step of a batch of episodes."""
+
+    brain: Brain
+    situation: Situation
+    """Where the episodes stood before the action."""
+    observation: Observation
+    keys: PRNGKeyArray
+    """The agent's random keys, which a replay needs."""
+    response: Response
+    action: Action
+    transition: Transition
+
+    @property
+    def episodes(self) -> Episodes:
+        """How the episodes stand after this step."""
+        after, reached = self.transition, self.transition.reached
+        return Episodes(after.finished, after.ended, reached.steps, reached.total_reward)
+
+
+def sample(space: Space, head: Array, key: PRNGKeyArray) -> Array:
+    """Choose at random, as the head says."""
+    return space.sample(head, key)
+
+
+def greedy(space: Space, head: Array, key: PRNGKeyArray) -> Array:
+    """Choose the best action."""
+    return space.greedy(head)
+
+
+def rollout(
+    environment: Environment,
+    agent: Agent,
+    cohort: Cohort,
+    steps: int,
+    key: PRNGKeyArray,
+    *,
+    keep: Callable[[Step], Kept],
+    choose: Choose = sample,
+    adapt: bool = False,
+    prescribed: Action | None = None,
+    lesion: Lesion | None = None,
+) -> tuple[Cohort, Kept]:
+    """Let a cohort act for `steps` steps. A finished episode gives way to a new one at once.
+
+    Args:
+        keep: Picks what to store of each step. The result has the axes (time, batch).
+        choose: Turns a head's outputs into actions.
+        adapt: Whether observations update the brain's statistics before they are normalised.
+        prescribed: Actions, with the axes (time, batch), that replace the agent's own.
+        lesion: Units to hold fixed.
+    """
+    count = len(cohort.situation.steps)
+    spaces = environment.actions()
+
+    def advance(cohort: Cohort, now: tuple[Any, ...]) -> tuple[Cohort, Kept]:
+        brain, memories, situation = cohort
+        (agent_key, step_key, reset_key, *head_keys), given = now
+        seen = environment.observe(situation)
+        brain = brain.adapt(seen) if adapt else brain
+        seen, keys = brain.normalise(seen), jr.split(agent_key, count)
+        response = agent.step_batch(brain.weights, memories, seen, lesion or Lesion(), keys)
+        action = {
+            name: choose(space, response.heads[name], head_key)
+            for (name, space), head_key in zip(spaces.items(), head_keys, strict=True)
+        } | given
+        after = environment.step(situation, action, step_key)
+        following = Cohort(
+            brain,
+            agent.forget_batch(brain.weights, response.memory, after.finished),
+            environment.reset(reset_key, count, after.reached, after.finished),
+        )
+        return following, keep(Step(brain, situation, seen, keys, response, action, after))
+
+    keys = tuple(jr.split(key, (3 + len(spaces), steps)))
+    return jax.lax.scan(advance, cohort, (keys, prescribed or {}))

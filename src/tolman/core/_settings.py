@@ -1,0 +1,72 @@
+"""Settings: declared once, as typed fields, and usable as JAX pytrees."""
+
+import re
+from typing import Any, Self
+
+import jax
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+from tolman.data import suggest
+
+TRACED = object()
+"""Marks a field, as in `Annotated[float, TRACED]`, whose value changes without a new compile."""
+
+
+class Settings(BaseModel):
+    """A frozen group of settings. TOML keys, validation and help all come from its fields.
+
+    To JAX, the fields marked `TRACED` are leaves and all others are constants.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
+
+    def _flatten(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        traced: dict[str, Any] = {}
+        constants: dict[str, Any] = {}
+        for name, field in type(self).model_fields.items():
+            (traced if TRACED in field.metadata else constants)[name] = getattr(self, name)
+        return [traced], constants
+
+    @classmethod
+    def _unflatten(cls, constants: dict[str, Any], children: Any) -> Self:
+        return cls.model_construct(**constants, **children[0])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in keys and key not in cls.model_fields:
+                    context = {"key": key, "hint": suggest(str(key), keys)}
+                    raise PydanticCustomError("unknown_key", "is not a setting. {hint}", context)
+        return given
+
+
+class Part(Settings):
+    """A world, sense, agent or learner: its settings, and pure functions that use them."""
+
+    @property
+    def kind(self) -> str:
+        """What an experiment file calls this part: `self-motion`, or `my.module:MySense`."""
+        cls = type(self)
+        if cls.__module__.startswith("tolman."):
+            return kind_of(cls.__name__)
+        return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def kind_of(class_name: str) -> str:
+    """`SelfMotion` is `self-motion`, and `PPO` is `ppo`."""
+    return re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", class_name).lower()

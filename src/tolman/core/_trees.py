@@ -1,0 +1,19 @@
+"""Helpers for batches of pytrees."""
+
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool
+
+Tree = TypeVar("Tree")
+
+
+def where(chosen: Bool[Array, " batch"], these: Tree, others: Tree) -> Tree:
+    """`these` for the chosen members of a batch, and `others` for the rest."""
+    return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(chosen, a, b), these, others)
+
+
+def repeat(tree: Tree, count: int) -> Tree:
+    """A batch of `count` copies."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *jnp.shape(leaf))), tree)

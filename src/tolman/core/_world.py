@@ -1,0 +1,73 @@
+"""The World interface."""
+
+import abc
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
+from pydantic import Field
+
+from tolman.data import Layout
+
+from ._actions import Action, Space
+from ._settings import Part
+from ._trees import where
+
+State: TypeAlias = Any
+"""Any pytree of arrays."""
+
+
+class Outcome(NamedTuple):
+    """What one action led to."""
+
+    state: State
+    reward: ArrayLike
+    ended: ArrayLike
+    """The episode is truly over: there is no future to value."""
+    timed_out: ArrayLike = False
+    """The world cut the episode short for a reason of its own. `time_limit` needs no signal."""
+
+
+class World(Part):
+    """A place and its rules: pure functions of one state. It knows no observation.
+
+    A world that runs on the host overrides the two `_batch` methods with ordered callbacks, since
+    those cannot be batched by `vmap`.
+    """
+
+    time_limit: int = Field(200, gt=0, le=1_000_000)
+    """Steps after which an episode is cut short."""
+
+    @abc.abstractmethod
+    def actions(self) -> dict[str, Space]:
+        """The action heads that this world listens to."""
+
+    @abc.abstractmethod
+    def reset(self, key: PRNGKeyArray) -> State:
+        """The state in which an episode starts."""
+
+    @abc.abstractmethod
+    def step(self, state: State, action: Action, key: PRNGKeyArray) -> Outcome:
+        """Carry out one action."""
+
+    def variables(self, state: State) -> dict[str, Array]:
+        """The true variables worth recording, such as `x`, `y` and `heading`."""
+        return {}
+
+    def layout(self) -> Layout | None:
+        """The world from above, if it can be drawn so."""
+        return None
+
+    def reset_batch(
+        self,
+        keys: PRNGKeyArray,
+        states: State | None = None,
+        finished: Bool[Array, " batch"] | None = None,
+    ) -> State:
+        """Start a batch of episodes or, given `states`, start the `finished` ones anew."""
+        fresh = jax.vmap(self.reset)(keys)
+        return fresh if finished is None else where(finished, fresh, states)
+
+    def step_batch(self, states: State, actions: Action, keys: PRNGKeyArray) -> Outcome:
+        """`step` for a batch."""
+        return jax.vmap(self.step)(states, actions, keys)

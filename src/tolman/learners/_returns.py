@@ -1,0 +1,53 @@
+"""Turning rewards into targets."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from tolman.core import Moments
+
+
+def advantages(
+    rewards: Float[Array, "time *batch"],
+    values: Float[Array, "time *batch"],
+    last_value: Float[Array, " *batch"],
+    finished: Bool[Array, "time *batch"],
+    cut_values: Float[Array, "time *batch"],
+    discount: ArrayLike,
+    trace_decay: ArrayLike,
+) -> Float[Array, "time *batch"]:
+    """Generalised advantage estimates (Schulman et al. 2016, equation 16).
+
+    A_t = δ_t + γ λ A_(t+1) within an episode, where δ_t = r_t + γ V_(t+1) − V_t. After an episode's
+    last step, V_(t+1) is `cut_values`: the value of the state reached if time ran out, else 0.
+    """
+    following = jnp.concatenate([values[1:], last_value[None]])
+    errors = rewards + discount * jnp.where(finished, cut_values, following) - values
+
+    def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        error, finished = now
+        advantage = error + jnp.where(finished, 0, discount * trace_decay * later)
+        return advantage, advantage
+
+    return jax.lax.scan(back, jnp.zeros_like(last_value), (errors, finished), reverse=True)[1]
+
+
+RewardScale = tuple[Moments, Float[Array, " batch"]]
+"""The statistics of discounted returns, and each episode's discounted return so far."""
+
+
+def scale_rewards(
+    scale: RewardScale,
+    rewards: Float[Array, "time batch"],
+    finished: Bool[Array, "time batch"],
+    discount: ArrayLike,
+) -> tuple[RewardScale, Float[Array, "time batch"]]:
+    """Divide rewards by the running spread of discounted returns, as `VecNormalize` does."""
+
+    def advance(scale: RewardScale, now: tuple[Array, Array]) -> tuple[RewardScale, Array]:
+        (moments, returns), (reward, finished) = scale, now
+        returns = discount * returns + reward
+        moments = moments.absorb(returns)
+        return (moments, jnp.where(finished, 0, returns)), moments.scale(reward)
+
+    return jax.lax.scan(advance, scale, (rewards, finished))

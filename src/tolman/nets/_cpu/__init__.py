@@ -1,0 +1,1 @@
+"""Numba kernels that XLA calls on a CPU. Importing them compiles them, or loads their cache."""

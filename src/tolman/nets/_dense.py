@@ -1,0 +1,65 @@
+"""The dense layer."""
+
+from functools import partial
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+
+class Dense(eqx.Module):
+    """`inputs @ weight + bias`, for inputs with any leading axes."""
+
+    weight: Float[Array, "input output"]
+    bias: Float[Array, " output"]
+
+    @classmethod
+    def orthogonal(cls, inputs: int, outputs: int, gain: float, key: PRNGKeyArray) -> Self:
+        """Orthogonal weights (Saxe et al. 2014) and zero biases."""
+        return cls(jax.nn.initializers.orthogonal(gain)(key, (inputs, outputs)), jnp.zeros(outputs))
+
+    def __call__(
+        self, inputs: Float[Array, "*batch input"], *, tanh: bool = False, first: bool = False
+    ) -> Float[Array, "*batch output"]:
+        """Apply the layer, then `tanh` if asked. A `first` layer passes its inputs no gradient."""
+        width, outputs = self.weight.shape
+        inputs = jax.lax.stop_gradient(inputs) if first else inputs
+        if inputs.ndim > 1 and suits_cpu_kernels(outputs) and (first or suits_cpu_kernels(width)):
+            rows = _fast(inputs.reshape(-1, width), self.weight, self.bias[None], tanh, first)
+            return rows.reshape(*inputs.shape[:-1], outputs)
+        sums = inputs @ self.weight + self.bias
+        return jnp.tanh(sums) if tanh else sums
+
+
+def suits_cpu_kernels(width: int) -> bool:
+    """Whether the CPU kernels apply: they work in float32, on whole tiles."""
+    return width % 32 == 0 and jax.default_backend() == "cpu" and not jax.config.x64_enabled  # type: ignore[attr-defined]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3, 4))
+def _fast(inputs: Array, weight: Array, bias: Array, tanh: bool, first: bool) -> Array:
+    from ._cpu._dense import linear_forward, tanh_forward
+
+    forward = tanh_forward if tanh else linear_forward
+    return forward([(len(inputs), weight.shape[1])], inputs.astype(float), weight, bias)[0]
+
+
+def _fast_forward(inputs: Array, weight: Array, bias: Array, tanh: bool, first: bool) -> Any:
+    outputs = _fast(inputs, weight, bias, tanh, first)
+    return outputs, (inputs.astype(float), weight, outputs if tanh else bias)
+
+
+def _fast_backward(tanh: bool, first: bool, saved: Any, d_outputs: Array) -> Any:
+    from ._cpu._dense import linear_backward, tanh_backward
+
+    inputs, weight, outputs = saved
+    backward = tanh_backward if tanh else linear_backward
+    shapes = [(0, 0) if first else inputs.shape, weight.shape, (1, weight.shape[1])]
+    transposed = jnp.zeros((0, 0)) if first else weight.T
+    d_inputs, d_weight, d_bias = backward(shapes, inputs, transposed, outputs, d_outputs)
+    return None if first else d_inputs, d_weight, d_bias
+
+
+_fast.defvjp(_fast_forward, _fast_backward)
