@@ -15,3 +15,17 @@ from ._statistics import pearson as pearson
 from ._statistics import spearman as spearman
 from ._separation import separation as separation
 from ._separation import separations as separations
+from ._map_clusters import cluster_centres as cluster_centres
+from ._map_clusters import match_centres as match_centres
+from ._map_clusters import name_pairs as name_pairs
+from ._map_clusters import nearest_centre as nearest_centre
+from ._map_clusters import opposite_pairs as opposite_pairs
+from ._map_clusters import pair_shares as pair_shares
+from ._embedding import cluster_purity as cluster_purity
+from ._embedding import kmeans_labels as kmeans_labels
+from ._embedding import umap_embedding as umap_embedding
+from ._folds import episode_folds as episode_folds
+from ._linear_decoding import Readout as Readout
+from ._linear_decoding import decode_before as decode_before
+from ._linear_decoding import decode_labels as decode_labels
+from ._linear_decoding import decode_values as decode_values
