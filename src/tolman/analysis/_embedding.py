@@ -20,12 +20,14 @@ def umap_embedding(
     neighbours: int = 15,
     min_dist: float = 0.35,
     epochs: int | None = None,
+    classic: bool = True,
     seed: int = 0,
 ) -> Float[np.ndarray, "time 2"]:
     """Each sample's place in a UMAP of the raw activity (McInnes, Healy and Melville, 2018).
 
-    Neighbours are exact and Euclidean, and the layout is that of umap-learn 0.5. Time goes with
-    `epochs`, which by default is 500, or 200 above 10,000 samples.
+    Neighbours are exact and Euclidean. The `classic` layout is that of umap-learn 0.5, which runs
+    for 500 `epochs` by default, or 200 above 10,000 samples. Without `classic`, umap-learn's newer
+    optimiser lays out the same graph: several times faster, after a long first compilation.
     """
     activity = finite_activity(recording).astype(np.float32)
     if not 2 <= neighbours < len(activity):
@@ -40,7 +42,7 @@ def umap_embedding(
         min_dist=min_dist,
         n_epochs=epochs,
         precomputed_knn=_nearest(activity, neighbours),
-        compatibility_layout=True,
+        compatibility_layout=classic,
         random_state=seed,
         n_jobs=1,
     )

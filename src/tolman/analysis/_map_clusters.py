@@ -47,7 +47,7 @@ def cluster_centres(
     if not 1 <= clusters <= len(chosen):
         raise InputError(f"{len(chosen)} maps cannot form {clusters} clusters. Change `clusters`.")
     rows = np.concatenate(list(_standard_rows(planes, chosen)))
-    pca = PCA(min(_COMPONENTS, *rows.shape), svd_solver="covariance_eigh")
+    pca = PCA(min(_COMPONENTS, *rows.shape), random_state=seed)
     rough = KMeans(clusters, n_init=starts, random_state=seed).fit(pca.fit_transform(rows))
     best_start = pca.inverse_transform(rough.cluster_centers_)
     centres = KMeans(clusters, init=best_start, copy_x=False).fit(rows).cluster_centers_
