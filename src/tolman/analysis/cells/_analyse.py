@@ -20,6 +20,8 @@ from ._shuffles import draw_shifts, repeats_route, shortest_shift
 from ._signals import UNITS_AT_ONCE, UNSHIFTED, blocks
 
 _MAX_WORKERS = 8
+_SCRATCH_BYTES, _BYTES_A_VALUE = 1_600_000_000, 80
+"""The memory that all threads may work in, and what one needs for a sample of a unit."""
 _LARGEST_USUAL_ARENA_CM = 300
 
 
@@ -39,7 +41,7 @@ def analyse_cells(
         recording: Spikes or activity, with `x` and, unless it is a track, `y`.
         settings: By default, those that suit the recording.
         progress: Called with the number of units done and the number in all.
-        workers: Threads. By default one a core, up to eight.
+        workers: Threads. By default one a core, up to eight; fewer for a very long recording.
     """
     if workers is not None and workers < 1:
         raise InputError(f"`workers` is {workers}. It must be at least 1.")
@@ -49,22 +51,24 @@ def analyse_cells(
         update={"max_gap": session.path.max_gap, "min_shift": least}
     )
     shifts = draw_shifts(session.path, settings)
-    tests = list(dict.fromkeys(settings.tests)) if len(shifts) else []
-    shuffled = [*tests, "has_field"] if {"information", "stability"} <= {*tests} else tests
+    tested: set[str] = set(settings.tests if len(shifts) else ())
+    untested = set(get_args(Test)) - tested
+    if {"information", "stability"} <= tested:
+        tested.add("has_field")
 
     @np.errstate(invalid="ignore", divide="ignore")
     def analyse(block: slice) -> Block:
         units = session.read(block)
-        observed = session.scores(units, UNSHIFTED, (*get_args(Test), "has_field"))
-        null = session.scores(units, shifts, shuffled) if shuffled else {}
-        return Block(session.details(units), observed, null)
+        scores = session.scores(units, UNSHIFTED, untested)
+        scores |= session.scores(units, np.r_[UNSHIFTED, shifts], tested)
+        return Block(session.details(units), scores)
 
     count, done = recording.sizes["unit"], []
-    workers = workers or min(os.cpu_count() or 1, _MAX_WORKERS)
+    workers = workers or _usual_workers(len(session.path.time))
     ranges = blocks(count, min(UNITS_AT_ONCE, -(-count // workers)))
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
-        for block, result in zip(ranges, pool.map(analyse, ranges), strict=True):
-            done.append(result)
+        for block, found in zip(ranges, pool.map(analyse, ranges), strict=True):
+            done.append(found)
             if progress:
                 progress(block.stop, count)
     result = assemble(done, recording, session.occupancy, settings, _obstacles(session))
@@ -77,6 +81,11 @@ def analyse_cells(
         duration=float(session.occupancy.time.sum()),
         warnings="\n".join(_warnings(recording, session, shifts)),
     )
+
+
+def _usual_workers(samples: int) -> int:
+    affordable = _SCRATCH_BYTES // (samples * UNITS_AT_ONCE * _BYTES_A_VALUE)
+    return max(1, min(os.cpu_count() or 1, _MAX_WORKERS, affordable))
 
 
 def _obstacles(session: Session) -> dict[str, str]:

@@ -15,7 +15,7 @@ from ._walls import has_inner_walls
 _BIN_CM, _SIGMA_CM = 2.5, 5.0
 _BINS_ACROSS = 40
 _MAX_BINS, _MAX_BINS_ACROSS = 250_000, 4000
-_SMALLEST_ARENA_CM = 10
+_SMALLEST_ARENA_CM = 8
 _MAX_SHARE_OUTSIDE = 0.25
 _ROUNDING = 1e-6
 """In bins: how far rounding may have moved a position or an edge."""
@@ -163,7 +163,7 @@ def _near(a: float, b: float) -> bool:
 
 
 def _refuse_metres(span_cm: float, recording: Recording) -> None:
-    if 0 < span_cm < _SMALLEST_ARENA_CM:
+    if 0 < span_cm < _SMALLEST_ARENA_CM and recording.attrs["length_unit"] != "m":
         raise InputError(
             f"Read as {recording.attrs['length_unit']}, the whole path spans {span_cm:.3g} cm. "
             "If the positions are in metres, state that unit. If not, give a `bin` under 1 cm."

@@ -81,7 +81,7 @@ class Lagged:
     def pearson(self) -> Float[np.ndarray, "map dy dx"]:
         """The upper half of the cropped Pearson form."""
         if self._visited is None:
-            pairs, products = _pairs(*self._z.shape[1:]), _cropped(self.tapered)
+            pairs, products = _pairs(self._z), _cropped(self.tapered)
             (u, v), (uu, vv) = _side_sums(self._z), _side_sums(self._z**2)
         else:
             seen = self._visited.astype(float)
@@ -130,7 +130,9 @@ def _cropped(half: np.ndarray) -> np.ndarray:
     return half[..., : up + 1, centre - across : centre + across + 1]
 
 
-def _pairs(rows: int, columns: int) -> np.ndarray:
+def _pairs(maps: np.ndarray) -> np.ndarray:
+    """The size of the overlap at each cropped lag."""
+    rows, columns = maps.shape[1:]
     dy, dx = np.ogrid[: _reach(rows) + 1, -_reach(columns) : _reach(columns) + 1]
     return (rows - dy) * (columns - abs(dx))
 

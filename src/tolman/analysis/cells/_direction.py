@@ -30,7 +30,7 @@ def directions(
             "unit must be radians. If it is in degrees, convert it with `numpy.radians`; if it "
             "counts whole turns, take it modulo 2π."
         )
-    return np.degrees(radians).round(3) % 360
+    return (np.degrees(radians) % 360).round(2) % 360
 
 
 class Compass:

@@ -66,7 +66,7 @@ def _score(values: np.ndarray, visited: np.ndarray, arena: Arena, settings: Cell
         "mean_rate_hz": repaired[visited].mean(keepdims=True),
         "repair": np.array([settings.signed if lowest else "none"]),
     }
-    return Block(details, {name: getattr(scores, name)()[:, None] for name in MAP_TESTS}, {})
+    return Block(details, {name: getattr(scores, name)()[:, None] for name in MAP_TESTS})
 
 
 def _arena(

@@ -59,11 +59,11 @@ _AXES = {
 
 
 class Block(NamedTuple):
-    """What was found for a few units. Scores have a row a unit and a column a shift."""
+    """What was found for a few units."""
 
     details: dict[str, np.ndarray]
-    observed: dict[str, np.ndarray]
-    null: dict[str, np.ndarray]
+    scores: dict[str, np.ndarray]
+    """By test, a row a unit. The first column is the unit as recorded, and any others shuffles."""
 
 
 def cell_table(result: xr.Dataset) -> pd.DataFrame:
@@ -85,12 +85,12 @@ def assemble(
 ) -> xr.Dataset:
     """Join the blocks, test and class their units, and explain whatever is undefined."""
     arena, count = occupancy.arena, source.sizes["unit"]
-    details, observed, null = (_joined(parts) for parts in zip(*blocks, strict=True))
+    details, scores = (_joined(parts) for parts in zip(*blocks, strict=True))
     details["field_unit"] = np.repeat(np.arange(count), details["fields"])
     flat = details.pop("flat")
     if (details["repair"] == "none").all():
         del details["signed_map"]
-    details |= {TESTED[test]: observed[test][:, 0] for test in TESTED if test in observed}
+    details |= {TESTED[test]: scores[test][:, 0].copy() for test in TESTED if test in scores}
     for name in ("spikes", *_SCORES, *(f"{test}_p" for test in TESTED)):
         details.setdefault(name, np.full(count, np.nan))
     coherence = details["coherence"]
@@ -100,7 +100,7 @@ def assemble(
         for name, values in details.items()
     }
     result = xr.Dataset(
-        variables | _tests_and_classes(observed, null, settings),
+        variables | _tests_and_classes(scores, settings),
         {**source["unit"].coords, "y": arena.y, "x": arena.x, "score": list(_SCORES)},
         {name: source.attrs.get(name, "") for name in ("length_unit", "time_unit", "notes")},
     )
@@ -123,10 +123,10 @@ def _joined(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 
 def _tests_and_classes(
-    observed: Mapping[str, np.ndarray], null: Mapping[str, np.ndarray], settings: CellSettings
+    scores: Mapping[str, np.ndarray], settings: CellSettings
 ) -> dict[str, tuple]:
-    count, rules = len(observed["information"]), class_tests(settings)
-    scores = {name: np.hstack([observed[name], null[name]]) for name in null}
+    count, rules = len(scores["information"]), class_tests(settings)
+    null = {name: values[:, 1:] for name, values in scores.items() if values.shape[1] > 1}
     tests = [test for test in TESTED if test in null and not np.isnan(scores[test]).all()]
     variables: dict[str, tuple] = {}
     passes = {}

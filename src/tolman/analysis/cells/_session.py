@@ -8,7 +8,7 @@ from jaxtyping import Float
 from tolman.data import Recording
 
 from ._arena import lay_bins, settled
-from ._correlation import MIN_PAIRS, correlation, standardised
+from ._correlation import MIN_PAIRS, correlation
 from ._direction import Compass, directions
 from ._fields import Borders
 from ._grid import maps_at_once
@@ -45,6 +45,8 @@ class Session:
         self, units: Units, shifts: np.ndarray, tests: Collection[str]
     ) -> dict[str, Float[np.ndarray, "unit shift"]]:
         """The named scores at each shift. `has_field` may be named among them."""
+        if not tests:
+            return {}
         count = len(units.repair)
         at_once = max(1, maps_at_once(self.arena.size) // count)
         batches = [self._batch(units, shifts[few], tests) for few in blocks(len(shifts), at_once)]
@@ -120,8 +122,7 @@ class Session:
     def _variance(self, signal: Signal, shifts: np.ndarray) -> Float[np.ndarray, "shift unit"]:
         """The dwell-weighted variance over the samples that are kept. NaN if there is none."""
         weights = self.path.dwell * self.path.kept / self.occupancy.time.sum()
-        z = standardised(signal.rates())
-        squares = shifted_sums(weights, z**2, shifts)
-        spread = squares - shifted_sums(weights, z, shifts) ** 2
-        spread[spread <= 1e-10 * squares] = np.nan
-        return spread * signal.rates().var(axis=1) * len(weights)
+        centred = signal.rates() - signal.rates()[:, :1]
+        squares = shifted_sums(weights, centred**2, shifts)
+        variance = squares - shifted_sums(weights, centred, shifts) ** 2
+        return np.where(variance > 1e-10 * squares, variance, np.nan)

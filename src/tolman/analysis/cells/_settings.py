@@ -64,7 +64,7 @@ class CellSettings(BaseModel):
     halves: Literal["time", "episodes"] = "time"
     """Stability compares the first half with the second, or odd episodes with even ones."""
 
-    field_threshold: float = Field(0.2, gt=0, le=1)
+    field_threshold: float = Field(default=0.2, gt=0, le=1)
     """A place field's bins reach this share of the map's peak."""
     field_bins: PositiveInt | None = None
     """A place field's least area in bins: 9, or 3 on a track and 1 in a tile maze."""
@@ -74,11 +74,11 @@ class CellSettings(BaseModel):
     """Whether unvisited bins enter the Pearson autocorrelogram as zeros or not at all."""
     grid_variant: GridVariant = "expanding"
     """The grid score whose test makes a grid cell. Both are always reported."""
-    border_cut: float = Field(0.5, ge=-1, le=1)
+    border_cut: float = Field(default=0.5, ge=-1, le=1)
     """The least score of a border cell."""
     direction: Literal["heading", "travel"] = "heading"
     """What direction tuning is measured against."""
-    direction_bins: int = Field(60, ge=2, le=3600)
+    direction_bins: int = Field(default=60, ge=2, le=3600)
     """Bins round the circle. Discrete headings get one each."""
     direction_sigma: NonNegativeFloat = 0
     """The smoothing of the tuning curve, in degrees."""
@@ -87,7 +87,7 @@ class CellSettings(BaseModel):
     speed_band: tuple[NonNegativeFloat, NonNegativeFloat | None] = (0, None)
     """The lowest and highest smoothed speed that enter the speed score."""
 
-    shuffles: int = Field(1000, ge=0, le=100_000)
+    shuffles: int = Field(default=1000, ge=0, le=100_000)
     """Circular shifts of each unit. 0 turns off the tests, and with them the classes."""
     tests: tuple[Test, ...] = get_args(Test)
     """The scores that are shuffled."""
@@ -95,7 +95,7 @@ class CellSettings(BaseModel):
     """The shortest shift: 20 s, or a 20th of an agent's steps."""
     pooled: bool = False
     """Whether each unit is judged against the shuffles of all units, and not only its own."""
-    alpha: float = Field(0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=1)
     """A unit passes a test at this p or below."""
     seed: NonNegativeInt = 0
     """Fixes the shifts."""

@@ -33,6 +33,7 @@ def representational_similarity(
         `dissimilarity` (source, section, other_section), and `similarity`, Spearman's ρ between the
         two over the sections visited in both. `floor` is its 95th percentile when one source's
         sections are permuted, and `ceiling` (source) is its value between the halves of a source.
+        The halves have half the data each, so `similarity` can exceed a ceiling.
         Any smooth code finds near places alike, so `distance_similarity` (source) gives ρ with
         plain distance, and `similarity_beyond_distance` the partial correlation that is left.
         If `similarity` is NaN, `attrs["reason"]` says why.

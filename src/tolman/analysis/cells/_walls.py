@@ -8,6 +8,7 @@ from tolman.data import Layout
 
 _TOLERANCE = 1e-6
 """As a share of the arena's size."""
+_PAIRS_AT_ONCE = 200
 
 
 def has_inner_walls(layout: Layout) -> bool:
@@ -69,8 +70,12 @@ def walking_distance(
     places, which = np.unique(ends, axis=0, return_inverse=True)
     last_legs = _sight(places[:, None], corners, walls)
     onward = np.array([(between + leg).min(axis=1) for leg in last_legs])
-    detour = (_sight(starts[:, None], corners, walls) + onward[which.ravel()]).min(axis=1)
-    return np.minimum(_sight(starts, ends, walls), detour)
+    distance = _sight(starts, ends, walls)
+    hidden = np.flatnonzero(np.isinf(distance))
+    for few in np.array_split(hidden, len(hidden) // _PAIRS_AT_ONCE + 1):
+        first_legs = _sight(starts[few, None], corners, walls)
+        distance[few] = (first_legs + onward[which.ravel()[few]]).min(axis=1)
+    return distance
 
 
 def _sight(starts: np.ndarray, ends: np.ndarray, walls: np.ndarray) -> np.ndarray:
