@@ -58,6 +58,9 @@ class GRU(Agent):
             value=dense(width, 1),
         )
 
+    def main_layers(self) -> tuple[str, ...]:
+        return ("gru",)
+
     def blank_memory(self, weights: Network) -> Float[Array, " unit"]:
         return jnp.zeros(self.width)
 

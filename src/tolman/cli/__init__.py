@@ -1,1 +1,3 @@
-"""The command line."""
+"""The command line: argument parsing and printing, nothing else."""
+
+from ._main import main as main

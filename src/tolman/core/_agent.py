@@ -68,6 +68,10 @@ class Agent(Part):
     ) -> Response:
         """Respond to one observation."""
 
+    def main_layers(self) -> tuple[str, ...]:
+        """The layers to record unless others are asked for. None named means all."""
+        return ()
+
     def blank_memory(self, weights: Weights) -> State:
         """The memory before the first episode."""
         return None

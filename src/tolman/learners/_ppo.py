@@ -183,7 +183,13 @@ class PPO(Learner):
         if self.normalise_rewards:
             scale, rewards = scale_rewards(scale, rewards, finished, self.discount)
         advantage = advantages(
-            rewards, values, value_of(*cohort), finished, cut_values, self.discount, self.trace_decay
+            rewards,
+            values,
+            value_of(*cohort),
+            finished,
+            cut_values,
+            self.discount,
+            self.trace_decay,
         )
         experience = Experience(
             *inputs,

@@ -1,0 +1,5 @@
+"""`python -m tolman`."""
+
+from tolman.cli import main
+
+main()

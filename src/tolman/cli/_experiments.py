@@ -1,0 +1,131 @@
+"""The commands that run experiments and look at their results."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import tolman
+import tolman.lab
+import tolman.studies
+
+Size = Literal["smoke", "quick", "paper"]
+Repeated = Annotated[list[str] | None, Parameter(allow_leading_hyphen=False, json_list=False)]
+
+
+def list_studies() -> None:
+    """List the studies, with the time that each size takes."""
+    for name, study in tolman.studies.STUDIES.items():
+        times = ", ".join(f"{size} {time}" for size, time in study.times.items())
+        print(f"{name}\n  {study.summary}\n  On two cores: {times}")
+
+
+def show(source: str, /, *, size: Size | None = None, set: Repeated = None) -> None:
+    """Print a study's settings as commented TOML, which run accepts.
+
+    Args:
+        source: A study, or an experiment file.
+        size: How much of the study. The default is quick.
+        set: Change a setting, as KEY=VALUE. May be repeated.
+    """
+    print(tolman.show(source, size=size, set=_assignments(set)), end="")
+
+
+def run(
+    source: str,
+    /,
+    *,
+    size: Size | None = None,
+    out: Path | None = None,
+    seed: int | None = None,
+    seeds: int | None = None,
+    only: Repeated = None,
+    steps: int | None = None,
+    set: Repeated = None,
+    workers: int | None = None,
+    on: Literal["local"] = "local",
+) -> None:
+    """Train, record, analyse and report. The same command again resumes.
+
+    Args:
+        source: A study, or an experiment file.
+        size: smoke proves the plumbing, quick (the default) shows the main effect, and paper is
+            the published population.
+        out: The run folder. By default, one under runs/.
+        seed: The root seed.
+        seeds: Agents in each condition. More add to an existing folder.
+        only: Run this condition alone. May be repeated.
+        steps: A cap on each agent's training steps.
+        set: Change a setting, as KEY=VALUE. May be repeated.
+        workers: Processes to use. By default, one a core.
+        on: Where to run.
+    """
+    results = tolman.run(
+        source,
+        size=size,
+        out=out,
+        seed=seed,
+        seeds=seeds,
+        only=only or (),
+        steps=steps,
+        set=_assignments(set),
+        workers=workers,
+    )
+    _print_results(results)
+
+
+def report(
+    folder: Path, /, *, agent: str | None = None, trust: bool = False, workers: int | None = None
+) -> None:
+    """Analyse a run folder and write its report again.
+
+    Args:
+        folder: The run folder.
+        agent: Write a report of its own that shows this agent at every checkpoint.
+        trust: Allow the import of its author's own classes, which replays need.
+        workers: Processes to use. By default, one a core.
+    """
+    print(f"Report: {tolman.analyse(folder, agent=agent, trust=trust, workers=workers)}")
+
+
+def watch(
+    folder: Path,
+    /,
+    *,
+    agent: str | None = None,
+    probe: str | None = None,
+    episode: int = 0,
+    checkpoint: int = -1,
+    out: Path | None = None,
+    trust: bool = False,
+) -> None:
+    """Write an episode as a GIF: the world, what the agent sees, and its units.
+
+    Args:
+        folder: The run folder.
+        agent: Who plays. By default, the first agent of the last condition.
+        probe: The evaluation probe. By default, the first.
+        episode: Which of its episodes, counting from 0.
+        checkpoint: Which weights: 0 is untrained and -1 final.
+        out: The file to write. By default, one in the run folder.
+        trust: Allow the import of its author's own classes.
+    """
+    options: dict[str, Any] = {"probe": probe, "episode": episode, "checkpoint": checkpoint}
+    print(tolman.watch(folder, agent=agent, out=out, trust=trust, **options))
+
+
+def _assignments(texts: list[str] | None) -> dict[str, Any]:
+    return dict(map(tolman.lab.parse_assignment, texts or ()))
+
+
+def _print_results(results: "tolman.lab.Run") -> None:
+    names = list(results.summary["agents"][0]["metrics"])[:5]
+    means = results.metrics.astype(dict.fromkeys(names, float)).groupby("condition", sort=False)
+    print(means[names].mean().reset_index().to_string(index=False, float_format="{:.2f}".format))
+    if len(claims := results.claims):
+        counts = claims["verdict"].value_counts()
+        verdicts = {"holds": "hold", "fails": "fail", "undecided": "undecided"}
+        print(
+            "Claims:", ", ".join(f"{counts.get(key, 0)} {word}" for key, word in verdicts.items())
+        )
+    print(f"Report: {results.report}")

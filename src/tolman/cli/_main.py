@@ -1,0 +1,46 @@
+"""The `tolman` command. Whatever is slow to import waits until a command needs it."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import cyclopts
+
+import tolman.data
+import tolman.lab
+
+from . import _experiments
+
+app = cyclopts.App(
+    name="tolman",
+    help="Raise brain-inspired agents, record their units, and analyse them like a rat's.",
+    help_format="plaintext",
+    default_parameter=cyclopts.Parameter(negative=()),
+    result_action="return_none",
+)
+app.command(_experiments.list_studies, name="list", sort_key=0)
+app.command(_experiments.show, sort_key=1)
+app.command(_experiments.run, sort_key=2)
+app.command(_experiments.report, sort_key=3)
+app.command(_experiments.watch, sort_key=4)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exit with 0 for success, 2 for bad input and 1 for anything else."""
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        command(*bound.args, **bound.kwargs)
+    except KeyboardInterrupt:
+        _leave(1, "Stopped. Nothing is lost: give the same command again to go on.")
+    except cyclopts.CycloptsError as error:
+        _leave(2, f"{error} See `tolman --help`.")
+    except tolman.data.InputError as error:
+        _leave(2, str(error))
+    except (tolman.lab.TrainingError, OSError) as error:
+        _leave(1, str(error))
+    sys.exit(0)
+
+
+def _leave(status: int, message: str) -> NoReturn:
+    print(f"tolman: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,112 @@
+"""One trained agent of a run."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tolman.core import Brain, Lesion
+from tolman.data import InputError, Recording, load_dataset
+
+from ._arrays import load_tree
+from ._evaluation import record
+from ._experiment import Evaluation, Setup
+from ._job import Job
+from ._ledger import Ledger
+from ._validation import validated
+
+
+class TrainedAgent:
+    """An agent's stored results, and new recordings of it.
+
+    A `checkpoint` is a row of `checkpoints`: 0 is the untrained agent, and -1 the final one.
+    """
+
+    def __init__(self, job: Job, ledger: Ledger) -> None:
+        self.job, self.ledger = job, ledger
+        self.name: str = job.subject.name
+        self.condition: str = job.subject.condition
+        self.seed: int = job.subject.seed
+        self.setup: Setup = job.setup
+        self._means: dict[tuple[int, str], np.ndarray] = {}
+
+    def __repr__(self) -> str:
+        return f"<TrainedAgent {self.name}: {self.ledger.steps:,} steps>"
+
+    @cached_property
+    def checkpoints(self) -> pd.DataFrame:
+        """`update`, `steps` and `offset`, the updates since onset, which is NaN before it."""
+        rows = [checkpoint.model_dump() for checkpoint in self.ledger.checkpoints]
+        return pd.DataFrame(rows).astype({"offset": float}).rename_axis("checkpoint")
+
+    @property
+    def progress(self) -> pd.DataFrame:
+        """The training episodes of each update: their number, and means over them."""
+        return pd.read_csv(self.job.folder.progress)
+
+    def recording(self, checkpoint: int = -1) -> Recording:
+        """The stored evaluation episodes."""
+        return load_dataset(self.job.folder.recording(self._update(checkpoint)))
+
+    def brain(self, checkpoint: int = -1) -> Brain:
+        """The weights and observation statistics."""
+        if unopened := self.setup.unopened():
+            raise InputError(
+                f"Running {self.name} means importing `{unopened[0]}`. If you trust this run "
+                "folder, pass `--trust`, or `trust=True` in Python."
+            )
+        path = self.job.folder.checkpoint(self._update(checkpoint))
+        return load_tree(path, self.job.brain_shapes)[0]
+
+    def record(
+        self,
+        checkpoint: int = -1,
+        *,
+        lesion: Mapping[str, Sequence[int]] | None = None,
+        follow: Recording | None = None,
+        senses: bool = False,
+        **evaluation: Any,
+    ) -> Recording:
+        """Play the evaluation episodes again, with some change.
+
+        Args:
+            checkpoint: Which weights to use.
+            lesion: By layer, the units to hold at their mean over the intact agent's episodes.
+            follow: A recording, of any agent in the run, whose actions replace this one's.
+            senses: Also record what it takes to draw the senses.
+            evaluation: Other `episodes`, `greedy`, `layers` or `probes` than the experiment's.
+        """
+        brain, probes = self.brain(checkpoint), self.job.probes
+        table = self.setup.evaluation.model_dump() | evaluation
+        settings = validated(Evaluation, table, self.name, trust=False)
+        if "probes" in evaluation:
+            probes = self.setup.model_copy(update={"evaluation": settings}).probes(self.name)
+        held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
+        return record(
+            {name: probe.environment() for name, probe in probes.items()},
+            self.setup.agent,
+            brain,
+            settings,
+            self.job.evaluation_key,
+            lesion=Lesion(held) if held else None,
+            follow=follow,
+            senses=senses,
+        )
+
+    def _held(self, checkpoint: int, layer: str, units: Sequence[int]) -> Any:
+        if (checkpoint, layer) not in self._means:
+            intact = self.record(checkpoint, layers=[layer])
+            self._means[checkpoint, layer] = intact["activity"].values.mean(axis=0, dtype=float)
+        means = self._means[checkpoint, layer]
+        everyone = np.arange(len(means))
+        if np.asarray(units).dtype == bool or not np.isin(units, everyone).all():
+            raise InputError(f"Name the units of `{layer}` by number, from 0 to {len(means) - 1}.")
+        return np.where(np.isin(everyone, units), means, np.nan).astype(np.float32)
+
+    def _update(self, checkpoint: int) -> int:
+        count = len(self.ledger.checkpoints)
+        if not -count <= checkpoint < count:
+            raise InputError(f"{self.name} has checkpoints 0 to {count - 1}, and no {checkpoint}.")
+        return self.ledger.checkpoints[checkpoint].update

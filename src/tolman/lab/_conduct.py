@@ -1,0 +1,153 @@
+"""An experiment from start to end: train, analyse, report."""
+
+import dataclasses
+import json
+import math
+import time
+from collections import Counter
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from tolman.data import InputError, read_text, write_text
+from tolman.report import write_report
+
+from ._experiment import Experiment
+from ._folder import EXPERIMENT, SUMMARY, enrol, occupied
+from ._population import TrainingError, jobs_of, raise_population, rehearse
+from ._run import FORMAT, Run
+from ._study import Analysis, Study
+from ._workers import local_workers, worker_count
+
+_TIMING = "timing.json"
+
+
+def conduct(
+    study: Study,
+    experiment: Experiment,
+    folder: Path,
+    *,
+    place: str,
+    workers: int | None,
+    console: Console,
+) -> Run:
+    """Raise whichever agents the folder lacks, then analyse all that it holds."""
+    began, count = time.monotonic(), worker_count(workers)
+    jobs = jobs_of(experiment, folder.resolve(), place)
+    rehearse(jobs, place)
+    with occupied(folder), local_workers(count) as pool:
+        enrol(folder, experiment)
+        console.print(f"{place}: {len(jobs)} agents on {count} workers, into {folder}")
+        try:
+            failures = raise_population(jobs, pool, count, console)
+        finally:
+            _add_time(folder, count, "training_seconds", time.monotonic() - began)
+        run = Run(folder, trust=True, pool=pool, console=console)
+        if run.agents:
+            _publish(study, run, None, count, console)
+    if failures:
+        causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
+        raise TrainingError(f"{len(failures)} of {len(jobs)} agents failed:{causes}")
+    return Run(folder, trust=True)
+
+
+def analyse(
+    study: Study,
+    folder: Path,
+    *,
+    agent: str | None,
+    trust: bool,
+    workers: int | None,
+    console: Console,
+) -> Path:
+    """Analyse a folder again, and return the page that was written."""
+    count = worker_count(workers)
+    with occupied(folder), local_workers(count) as pool:
+        run = Run(folder, trust=trust, pool=pool, console=console)
+        run.agent(agent)
+        return _publish(study, run, agent, count, console)
+
+
+def _publish(study: Study, run: Run, agent: str | None, workers: int, console: Console) -> Path:
+    began = time.monotonic()
+    explored = run.agent(agent) if agent else None
+    analysis = study.analyse(run, explored)
+    report = dataclasses.replace(
+        analysis.report,
+        agents=Counter(agent.condition for agent in run.agents.values()),
+        facts={**analysis.report.facts, **_facts(run)},
+        settings=read_text(run.folder / EXPERIMENT),
+    )
+    console.print("Drawing the report")
+    page = f"report-{explored.job.folder.path.name}.html" if explored else run.report.name
+    write_report(report, run.folder, page, map=run.map)
+    timing = _add_time(run.folder, workers, "analysis_seconds", time.monotonic() - began)
+    summary = _strict(_summary(run, analysis, timing))
+    write_text(run.folder / SUMMARY, json.dumps(summary, indent=1, allow_nan=False) + "\n")
+    return run.folder / page
+
+
+def _add_time(folder: Path, workers: int, stage: str, seconds: float) -> dict[str, Any]:
+    """Wall time adds up over the commands that a folder has seen."""
+    timing: dict[str, Any] = {"device": "cpu", "workers": workers}
+    with suppress(InputError, ValueError):
+        timing |= json.loads(read_text(folder / _TIMING))
+    for key in (stage, "wall_seconds"):
+        timing[key] = round(timing.get(key, 0) + seconds, 1)
+    write_text(folder / _TIMING, json.dumps(timing))
+    return timing
+
+
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("tolman", "jax", "numba", "numpy")}
+
+
+def _facts(run: Run) -> dict[str, str]:
+    experiment = run.experiment
+    steps = sum(agent.ledger.steps for agent in run.agents.values())
+    facts = {
+        "Size": experiment.size if experiment.study else "",
+        "Preset": experiment.preset,
+        "Root seed": str(experiment.seed),
+        "Training steps": f"{steps:,} in all",
+        "Versions": ", ".join(f"{name} {number}" for name, number in _versions().items()),
+    }
+    return {label: fact for label, fact in facts.items() if fact}
+
+
+def _summary(run: Run, analysis: Analysis, timing: dict[str, Any]) -> dict[str, Any]:
+    experiment = run.experiment
+    return {
+        "format": FORMAT,
+        "study": experiment.study or None,
+        "size": experiment.size,
+        "preset": experiment.preset or None,
+        "seed": experiment.seed,
+        "versions": _versions(),
+        "timing": timing,
+        "agents": [
+            {
+                "name": name,
+                "condition": agent.condition,
+                "seed": agent.seed,
+                "steps": agent.ledger.steps,
+                "onset_step": agent.ledger.onset_step,
+                "train_seconds": round(agent.ledger.train_seconds, 2),
+                "metrics": {key: float(value) for key, value in analysis.metrics[name].items()},
+            }
+            for name, agent in run.agents.items()
+        ],
+        "claims": [finding.model_dump() for finding in analysis.report.findings],
+    }
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

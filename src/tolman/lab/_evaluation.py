@@ -1,0 +1,196 @@
+"""Recording an agent: as it is, lesioned, or led along prescribed actions."""
+
+import itertools
+import json
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.random as jr
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from tolman.core import (
+    Action,
+    Agent,
+    Brain,
+    Cohort,
+    Environment,
+    Lesion,
+    Step,
+    greedy,
+    rollout,
+    sample,
+)
+from tolman.data import InputError, Recording, episode_starts, recording, suggest
+
+from ._experiment import Evaluation
+
+_LONGEST_PIECE = 128  # Steps between looks at whether every episode is over.
+
+
+def record(
+    probes: Mapping[str, Environment],
+    agent: Agent,
+    brain: Brain,
+    evaluation: Evaluation,
+    key: PRNGKeyArray,
+    *,
+    lesion: Lesion | None = None,
+    follow: Recording | None = None,
+    senses: bool = False,
+) -> Recording:
+    """Play `evaluation.episodes` episodes in each probe, with the brain frozen.
+
+    A sample holds the world's variables before an action, the activity that chose it, the action,
+    its `reward`, whether it `ended` the episode, and the index of the `probe` in `attrs["probes"]`.
+
+    Args:
+        lesion: Units to hold fixed.
+        follow: A recording of the same probes and episodes, whose actions replace the agent's.
+        senses: Also record what it takes to draw the senses.
+    """
+    count = evaluation.episodes
+    if follow is not None and len(episode_starts(follow)) != count * len(probes):
+        raise InputError(f"The recording to follow must hold all {count * len(probes)} episodes.")
+    parts = []
+    for index, environment in enumerate(probes.values()):
+        script = {} if follow is None else _script(follow, index, environment)
+        part = _play(environment, agent, brain, evaluation, key, lesion, script, senses)
+        part["behaviour"]["episode"] += index * count
+        part["behaviour"]["probe"] = np.full(len(part["behaviour"]["episode"]), index, np.int16)
+        parts.append(part)
+    layers, behaviour = (
+        _joined([part[name] for part in parts]) for name in ("layers", "behaviour")
+    )
+    layers = {name: layers[name] for name in evaluation.layers or layers}
+    units = [(name, index) for name, values in layers.items() for index in range(values.shape[1])]
+    result = recording(
+        np.hstack([np.empty((len(behaviour["episode"]), 0), np.float32), *layers.values()]),
+        units=[f"{name}/{index}" if len(layers) > 1 else str(index) for name, index in units],
+        layer=[name for name, _ in units],
+        layout=next(iter(probes.values())).world.layout(),
+        **behaviour,
+    )
+    return result.assign_attrs(probes=json.dumps(list(probes)))
+
+
+def probe_names(recording: Recording) -> list[str]:
+    """The names behind the `probe` of each sample."""
+    return json.loads(recording.attrs["probes"])
+
+
+def select_probe(recording: Recording, name: str) -> Recording:
+    """The episodes of one probe."""
+    names = probe_names(recording)
+    if name not in names:
+        raise InputError(f"The recording has no probe `{name}`. {suggest(name, names)}")
+    return recording.isel(time=recording["probe"].values == names.index(name))
+
+
+def _joined(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The variables that all parts have, end to end."""
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in shared}
+
+
+def _play(
+    environment: Environment,
+    agent: Agent,
+    brain: Brain,
+    evaluation: Evaluation,
+    key: PRNGKeyArray,
+    lesion: Lesion | None,
+    script: Mapping[str, np.ndarray],
+    senses: bool,
+) -> dict[str, dict[str, np.ndarray]]:
+    """The first episode of each member of a cohort, one after another."""
+    limit = environment.world.time_limit
+    steps = math.ceil(limit / math.ceil(limit / _LONGEST_PIECE))
+    layers = evaluation.layers or agent.main_layers()
+    cohort = start(environment, agent, brain, key, evaluation.episodes)
+    over, pieces = np.zeros(evaluation.episodes, bool), []
+    for first in itertools.count(0, steps):
+        times = np.arange(first, first + steps)
+        given = {name: actions.take(times, axis=0, mode="clip") for name, actions in script.items()}
+        cohort, piece = advance(
+            environment, agent, cohort, key, first, given, lesion,
+            steps=steps, is_greedy=evaluation.greedy, layers=layers, senses=senses,
+        )  # fmt: skip
+        pieces.append(jax.device_get(piece))
+        over |= pieces[-1]["finished"].any(axis=0)
+        if over.all():
+            break
+    whole = jax.tree.map(lambda *arrays: np.concatenate(arrays), *pieces)
+    lengths = whole.pop("finished").argmax(axis=0) + 1
+    episode, time = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
+    kept = jax.tree.map(lambda array: array[time, episode], whole)
+    kept["behaviour"]["episode"] = episode.astype(np.int32)
+    return kept
+
+
+@partial(jax.jit, static_argnames="count")
+def start(
+    environment: Environment, agent: Agent, brain: Brain, key: PRNGKeyArray, count: int
+) -> Cohort:
+    """A cohort at the start of its evaluation episodes."""
+    return Cohort.start(environment, agent, brain, count, jr.fold_in(key, 0))
+
+
+@partial(jax.jit, static_argnames=("steps", "is_greedy", "layers", "senses"))
+def advance(
+    environment: Environment,
+    agent: Agent,
+    cohort: Cohort,
+    key: PRNGKeyArray,
+    first: int,
+    prescribed: Action,
+    lesion: Lesion | None,
+    *,
+    steps: int,
+    is_greedy: bool,
+    layers: tuple[str, ...],
+    senses: bool,
+) -> tuple[Cohort, dict[str, Any]]:
+    """The evaluation's steps from `first` on."""
+
+    def keep(step: Step) -> dict[str, Any]:
+        active = step.response.layers
+        for name in (*layers, *(lesion.held if lesion else ())):
+            if name not in active:
+                raise InputError(f"The agent has no layer `{name}`. {suggest(name, active)}")
+        return {
+            "finished": step.transition.finished,
+            "layers": {name: active[name].reshape(len(step.keys), -1) for name in layers or active},
+            "behaviour": environment.variables(step.situation, senses)
+            | {_column(head, environment): chosen for head, chosen in step.action.items()}
+            | {"reward": step.transition.reward, "ended": step.transition.ended},
+        }
+
+    return rollout(
+        environment,
+        agent,
+        cohort,
+        steps,
+        jr.fold_in(key, 1 + first),
+        keep=keep,
+        choose=greedy if is_greedy else sample,
+        prescribed=prescribed,
+        lesion=lesion,
+    )
+
+
+def _column(head: str, environment: Environment) -> str:
+    return "action" if len(environment.actions()) == 1 else f"action_{head}"
+
+
+def _script(follow: Recording, probe: int, environment: Environment) -> dict[str, np.ndarray]:
+    """A probe's recorded actions by (time, episode). A short episode repeats its last one."""
+    names = {head: _column(head, environment) for head in environment.actions()}
+    episodes = follow[[*names.values()]].isel(time=follow["probe"].values == probe)
+    starts = episode_starts(episodes)
+    lengths = np.diff(starts, append=episodes.sizes["time"])
+    rows = starts + np.minimum(np.arange(lengths.max())[:, None], lengths - 1)
+    return {head: episodes[name].values[rows] for head, name in names.items()}

@@ -1,0 +1,151 @@
+"""The run folder: where things lie, and who may write there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+import filelock
+from pydantic import ValidationError
+
+from tolman.data import InputError, write_text
+
+from ._experiment import Experiment, Subject
+from ._ledger import Ledger
+from ._tables import differences, read_table
+from ._toml import to_toml
+from ._validation import validated
+
+EXPERIMENT, SUMMARY, REPORT = "experiment.toml", "summary.json", "report.html"
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class AgentFolder:
+    """The files of one agent."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, run_folder: Path, subject: Subject) -> Self:
+        """Characters that a file name cannot hold are percent-encoded."""
+        return cls(run_folder / "agents" / quote(subject.name, safe="=,+"))
+
+    def checkpoint(self, update: int) -> Path:
+        """The weights and observation statistics after so many updates."""
+        return self.path / "checkpoints" / f"{update:07d}.safetensors"
+
+    def recording(self, update: int) -> Path:
+        """The evaluation episodes of that checkpoint."""
+        return self.path / "recordings" / f"{update:07d}.nc"
+
+    @property
+    def state(self) -> Path:
+        """The learner's whole state with its ledger, from which training resumes."""
+        return self.path / "state.safetensors"
+
+    @property
+    def progress(self) -> Path:
+        """The learning curve, a row an update."""
+        return self.path / "progress.csv"
+
+    @property
+    def status(self) -> Path:
+        """A copy of the ledger, for those who only look."""
+        return self.path / "status.json"
+
+    def ledger(self) -> Ledger:
+        """How far the agent had come at its last save."""
+        try:
+            return Ledger.model_validate_json(self.status.read_bytes())
+        except FileNotFoundError:
+            return Ledger()
+        except ValidationError:
+            raise InputError(
+                f"{self.status} is damaged. Delete it and run the experiment again: nothing is lost."
+            ) from None
+
+
+@contextmanager
+def occupied(folder: Path) -> Iterator[None]:
+    """Hold a folder for this process alone. The system frees it when the process dies."""
+    lock = filelock.FileLock(folder / _LOCK)
+    try:
+        _refuse_foreign(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another tolman is still at work in {folder}. Wait for it, stop it, or choose another "
+            "folder with `--out`."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder with `--out`."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if (folder / EXPERIMENT).exists() and (folder / "agents").exists():
+        return
+    for name in (EXPERIMENT, SUMMARY, REPORT, "figures", "tables"):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} is not a run folder, and a run would write over its `{name}`. Choose "
+                "another folder with `--out`."
+            )
+
+
+def stored_experiment(folder: Path, trust: bool) -> Experiment:
+    """The settings that a run folder was made with."""
+    path = folder / EXPERIMENT
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a run folder: it has no {EXPERIMENT}. Name a folder that "
+            "`tolman run` made."
+        )
+    return validated(Experiment, read_table(path), str(path), trust)
+
+
+def enrol(folder: Path, experiment: Experiment) -> None:
+    """Store the settings. A folder that has some already can only gain seeds and conditions."""
+    if (folder / EXPERIMENT).exists():
+        stored = stored_experiment(folder, trust=False)
+        _refuse_changes(folder, stored, experiment)
+        everything = not (stored.only and experiment.only)
+        only = () if everything else tuple(dict.fromkeys(stored.only + experiment.only))
+        seeds = max(stored.seeds, experiment.seeds)
+        conditions = stored.conditions | experiment.conditions
+        experiment = experiment.model_copy(
+            update={"seeds": seeds, "only": only, "conditions": conditions}
+        )
+    (folder / "agents").mkdir(exist_ok=True)
+    write_text(folder / EXPERIMENT, to_toml(experiment))
+
+
+def _refuse_changes(folder: Path, stored: Experiment, asked: Experiment) -> None:
+    old, new = (experiment.table() | {"seeds": 0, "only": 0} for experiment in (stored, asked))
+    shared = stored.conditions.keys() & asked.conditions.keys()
+    for table in (old, new):
+        table["conditions"] = {name: table["conditions"][name] for name in sorted(shared)}
+    changes = [
+        f"`{key}` is {_brief(was)} there and {_brief(now)} here"
+        for key, was, now in differences(old, new)
+    ]
+    if changes:
+        more = f"; and {len(changes) - 8} more" if len(changes) > 8 else ""
+        raise InputError(
+            f"{folder} holds a run with other settings: {'; '.join(changes[:8])}{more}. Choose "
+            "another folder with `--out`."
+        )
+
+
+def _brief(value: object) -> str:
+    text = "unset" if value is None else repr(value)
+    return text if len(text) <= 40 else f"{text[:37]}..."

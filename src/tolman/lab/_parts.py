@@ -1,0 +1,77 @@
+"""Finding the part that a `kind` names."""
+
+import importlib
+import pkgutil
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic_core import PydanticCustomError
+
+from tolman.core import Agent, Learner, Part, Sense, Settings, World, kind_of
+from tolman.data import suggest
+
+
+class Unopened(Settings):
+    """A user's own part, left unimported because its run folder is not trusted."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    """The class, as `package.module:Class`."""
+
+
+def part_table(part: Part | Unopened) -> dict[str, Any]:
+    """A part as an experiment file gives it."""
+    return {"kind": part.kind, **part.model_dump(mode="json", exclude_none=True)}
+
+
+def _build(role: type[Part], given: Any, info: ValidationInfo) -> Part | Unopened:
+    if isinstance(given, role):
+        return given
+    if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
+        raise ValueError(f"must be a table with a `kind`. {suggest('', _kinds(role))}")
+    settings = dict(given)
+    kind = settings.pop("kind")
+    if ":" in kind and not (info.context or {}).get("trust", True):
+        return Unopened(**given)
+    return _find(role, kind).model_validate(settings)
+
+
+def _find(role: type[Part], kind: str) -> type[Part]:
+    if ":" in kind:
+        try:
+            found = pkgutil.resolve_name(kind)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise _bad_kind(kind, f"It cannot be imported: {error}.") from error
+        hint = f"Name a subclass of `tolman.core.{role.__name__}`."
+    else:
+        package = _package(role)
+        names = {kind_of(name): name for name in package.__all__}
+        found = getattr(package, names[kind.lower()]) if kind.lower() in names else None
+        hint = ""
+    if not (isinstance(found, type) and issubclass(found, role)):
+        raise _bad_kind(kind, hint or suggest(kind, _kinds(role)))
+    return found
+
+
+def _bad_kind(kind: str, hint: str) -> PydanticCustomError:
+    context = {"key": "kind", "kind": kind, "hint": hint}
+    return PydanticCustomError("unknown_kind", "cannot be `{kind}`. {hint}", context)
+
+
+def _package(role: type[Part]) -> Any:
+    return importlib.import_module(f"tolman.{role.__name__.lower()}s")
+
+
+def _kinds(role: type[Part]) -> list[str]:
+    package = _package(role)
+    exported = (getattr(package, name) for name in package.__all__)
+    return [kind_of(c.__name__) for c in exported if isinstance(c, type) and issubclass(c, role)]
+
+
+_AS_TABLE = PlainSerializer(part_table)
+AnyWorld = Annotated[World, PlainValidator(partial(_build, World)), _AS_TABLE]
+AnySense = Annotated[Sense, PlainValidator(partial(_build, Sense)), _AS_TABLE]
+AnyAgent = Annotated[Agent, PlainValidator(partial(_build, Agent)), _AS_TABLE]
+AnyLearner = Annotated[Learner, PlainValidator(partial(_build, Learner)), _AS_TABLE]

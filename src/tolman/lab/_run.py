@@ -1,0 +1,129 @@
+"""A run folder, opened."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from rich.console import Console
+
+from tolman.data import InputError, read_text, suggest
+
+from ._agent import TrainedAgent
+from ._folder import EXPERIMENT, REPORT, SUMMARY, stored_experiment
+from ._memo import Memo
+from ._population import jobs_of
+from ._progress import counted
+
+FORMAT = 1
+
+
+class Run:
+    """The results of an experiment. Opening them runs no code of anyone's, unless `trust` is set."""
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        trust: bool = False,
+        pool: Executor | None = None,
+        console: Console | None = None,
+    ) -> None:
+        self.folder = Path(folder)
+        self.experiment = stored_experiment(self.folder, trust)
+        """Its settings."""
+        jobs = jobs_of(self.experiment, self.folder.resolve(), str(self.folder / EXPERIMENT), trust)
+        order = list(self.experiment.conditions)
+        jobs.sort(key=lambda job: order.index(job.subject.condition))
+        everyone = (TrainedAgent(job, job.folder.ledger()) for job in jobs)
+        self.agents = {agent.name: agent for agent in everyone if agent.ledger.finished}
+        """The agents that have finished training, by name."""
+        self._pool, self._console = pool, console or Console(quiet=True)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {len(self.agents)} agents>"
+
+    def agent(self, name: str | None = None) -> TrainedAgent:
+        """The agent of that name or, without one, the first of the last condition."""
+        if not self.agents:
+            raise InputError(
+                f"No agent in {self.folder} has finished training. Give the `tolman run` command "
+                "again to go on."
+            )
+        if name is None:
+            last = list(self.agents.values())[-1].condition
+            return next(agent for agent in self.agents.values() if agent.condition == last)
+        if name not in self.agents:
+            raise InputError(f"{self.folder} has no agent `{name}`. {suggest(name, self.agents)}")
+        return self.agents[name]
+
+    @property
+    def report(self) -> Path:
+        """The HTML report."""
+        return self.folder / REPORT
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        path = self.folder / SUMMARY
+        try:
+            summary = json.loads(read_text(path, max_megabytes=1024))
+        except (InputError, json.JSONDecodeError):
+            raise InputError(
+                f"{path} is missing or damaged. `tolman report {self.folder}` writes it again."
+            ) from None
+        if summary.get("format") != FORMAT:
+            raise InputError(
+                f"{path} has format {summary.get('format')}. Upgrade tolman to read it."
+            )
+        return summary
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """A row for each agent, with its final metrics."""
+        table = pd.json_normalize(self.summary["agents"]).set_index("name")
+        return table.rename(columns=lambda column: column.removeprefix("metrics."))
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """A row for each of the study's claims, with its verdict."""
+        return pd.DataFrame(self.summary["claims"] or {"id": []}).set_index("id")
+
+    def map(self, function: Callable[..., Any], *items: Iterable[Any]) -> Iterator[Any]:
+        """Like the built-in `map`, on the run's workers where it has some."""
+        return (self._pool.map if self._pool else map)(function, *items)
+
+    def measure(
+        self,
+        function: Callable[..., xr.Dataset],
+        agents: Iterable[TrainedAgent] | None = None,
+        **options: Any,
+    ) -> Iterator[xr.Dataset]:
+        """`function(agent, **options)` for each agent, kept in its folder for the next time.
+
+        Options are plain data. The first line of the function's docstring shows as progress.
+        """
+        chosen = list(self.agents.values() if agents is None else agents)
+        results = self.map(partial(_measured, function, options), chosen)
+        title = (function.__doc__ or function.__name__).splitlines()[0].rstrip(".")
+        return counted(self._console, title, results, len(chosen))
+
+    def measure_population(self, function: Callable[..., xr.Dataset], **options: Any) -> xr.Dataset:
+        """`function(run, **options)`, kept in the folder until more agents finish."""
+        ledgers = {name: agent.ledger.model_dump() for name, agent in self.agents.items()}
+        memo = Memo(self.folder, function, {"options": options, "agents": ledgers})
+        stored = memo.recall()
+        return memo.keep(function(self, **options)) if stored is None else stored
+
+
+def _measured(
+    function: Callable[..., xr.Dataset], options: dict[str, Any], agent: TrainedAgent
+) -> xr.Dataset:
+    inputs = {"options": options, "agent": agent.ledger.model_dump()}
+    memo = Memo(agent.job.folder.path, function, inputs)
+    stored = memo.recall()
+    return memo.keep(function(agent, **options)) if stored is None else stored

@@ -1,0 +1,80 @@
+"""What a study supplies, and how its settings combine with the user's."""
+
+import abc
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from tolman.data import InputError, suggest
+from tolman.report import Report
+
+from ._agent import TrainedAgent
+from ._experiment import Experiment
+from ._run import Run
+from ._tables import Table, merged
+from ._validation import validated
+
+
+class Analysis(NamedTuple):
+    """What a study makes of a run."""
+
+    metrics: Mapping[str, Mapping[str, float]]
+    """The final metrics of each agent, by its name."""
+    report: Report
+
+
+class Study(abc.ABC):
+    """Conditions, measures, figures and claims. It holds no training loop, file handling or HTML."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    """One line, for `tolman list`."""
+    times: ClassVar[Mapping[str, str]] = {}
+    """How long each size takes on two cores."""
+    settings: ClassVar[Table] = {}
+    """The experiment, with a default for each of `choices`."""
+    choices: ClassVar[Mapping[str, Mapping[str, Table]]] = {}
+    """For `size` and `preset`: each value, and the settings that it stands for."""
+
+    @abc.abstractmethod
+    def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
+        """Measure the agents and compose the report, with `explore` in full if one is given."""
+
+    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        """The study's settings, under those of a file, under the command line's `changes`."""
+        table = self.settings
+        for key in self.choices:
+            if (value := file.get(key, table.get(key))) is not None:
+                table = merged(table, self._chosen(key, value, place))
+        if "conditions" in file:
+            table = {
+                key: value for key, value in table.items() if key not in ("conditions", "only")
+            }
+        table = merged(table, file)
+        self._refuse_stale_choice(table, place)
+        for key in self.choices:
+            if key in changes and changes[key] != table.get(key):
+                table = merged(table, self._chosen(key, changes[key], place))
+                if not set(table.get("only", ())) <= set(table.get("conditions", ())):
+                    table["only"] = file.get("only", [])
+        table = merged(table, changes)
+        if table.get("preset") and "preset" not in self.choices:
+            raise InputError(f"{place}: `preset` is set, but there are none to choose. Remove it.")
+        return validated(Experiment, table, place, trust=True)
+
+    def _chosen(self, key: str, value: Any, place: str) -> Table:
+        options = self.choices[key]
+        if not isinstance(value, str) or value not in options:
+            raise InputError(
+                f"{place}: `{key}` cannot be `{value}`. {suggest(str(value), options)}"
+            )
+        return options[value]
+
+    def _refuse_stale_choice(self, table: Table, place: str) -> None:
+        """Editing `preset` in a file that spells every setting out would change only the label."""
+        for key, options in self.choices.items():
+            fitting = [name for name, own in options.items() if merged(table, own) == table]
+            if len(options) > 1 and fitting and table.get(key) not in (None, *fitting):
+                raise InputError(
+                    f"{place}: `{key}` is `{table[key]}`, but the file spells out the settings of "
+                    f"`{fitting[0]}`. Put that back, and pass `--set {key}={table[key]}` instead."
+                )

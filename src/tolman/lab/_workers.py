@@ -1,0 +1,89 @@
+"""Worker processes: one a core, pinned to it, and gone as soon as their driver is."""
+
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+import loky
+import platformdirs
+import psutil
+
+from tolman.data import InputError
+
+# One thread a process is faster than sharing cores, and it fixes the order of every sum, so that
+# results do not depend on the number of workers. XLA sizes its thread pools by NPROC.
+_ONE_THREAD = dict.fromkeys(
+    ("NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"),
+    "1",
+)
+_claimed_cores: list[filelock.BaseFileLock] = []
+
+
+def worker_count(asked: int | None) -> int:
+    """As many as asked for, or else one for each core that this process may use."""
+    if asked is not None and not 0 < asked <= 1024:
+        raise InputError(f"`--workers` cannot be {asked}. It should be from 1 to 1024.")
+    return asked or loky.cpu_count(only_physical_cores=True)
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Executor]:
+    """A pool of processes. Leaving the block, for whatever reason, ends them at once."""
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_prepare, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _prepare(driver: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The driver answers Ctrl-C.
+    threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
+    cache = platformdirs.user_cache_path("tolman")
+    with suppress(OSError):  # A home that cannot be written costs speed and nothing else.
+        cache.mkdir(parents=True, exist_ok=True)
+        _pin(cache)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "compiled"))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
+
+
+def _pin(cache: Path) -> None:
+    """Settle on a core that no other tolman worker holds, where the system allows it."""
+    if not hasattr(os, "sched_setaffinity"):
+        return
+    for core in _physical_cores_first(os.sched_getaffinity(0)):
+        lock = filelock.FileLock(cache / "cores" / f"{os.uname().nodename}-{core}.lock")
+        with suppress(filelock.Timeout):
+            lock.acquire(blocking=False)
+            _claimed_cores.append(lock)
+            os.sched_setaffinity(0, {core})
+            return
+
+
+def _physical_cores_first(cores: set[int]) -> list[int]:
+    """Two hyperthreads of one core share its arithmetic units, so second threads come last."""
+
+    def is_second_thread(core: int) -> bool:
+        siblings = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        return siblings.exists() and not re.match(rf"{core}\b", siblings.read_text())
+
+    return sorted(cores, key=lambda core: (is_second_thread(core), core))
+
+
+def _die_with(driver: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
