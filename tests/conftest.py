@@ -4,6 +4,15 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from jaxtyping import install_import_hook
+
+# The parts' annotations, array shapes included, are checked at run time. beartype cannot resolve
+# `Self` one method at a time.
+install_import_hook(
+    [f"tolman.{parts}" for parts in ("worlds", "senses", "agents", "learners")],
+    "beartype.beartype(conf=beartype.BeartypeConf("
+    "hint_overrides=beartype.FrozenDict({__import__('typing').Self: object})))",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -47,3 +56,11 @@ def open_page(browser):
     yield opened
     context.close()
     assert not problems
+
+
+@pytest.fixture(scope="session")
+def shortcut():
+    """The shortcut study's settings for one condition, with the door open half of the time."""
+    from tolman.studies import resolve
+
+    return resolve("shortcut", {})[1].setup("p0.5", "shortcut")

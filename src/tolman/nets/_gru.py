@@ -37,6 +37,9 @@ class GRULayer(eqx.Module):
         finished: Bool[Array, "time batch"],
     ) -> Float[Array, "time batch unit"]:
         """The output at each step. The state returns to zero after a step that is `finished`."""
+        fitting = (inputs.shape[:2], (inputs.shape[1], len(self.recurrent.weight)))
+        if (finished.shape, state.shape) != fitting:
+            raise TypeError(f"For these inputs, `finished` and `state` need the shapes {fitting}.")
         loop = _cpu_loop if suits_cpu_kernels(state.shape[-1]) else plain_loop
         kept = 1.0 - finished
         return loop(self.drive(inputs), self.recurrent.weight, self.recurrent.bias, state, kept)

@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-jit: Any = numba.njit(fastmath={"contract", "nsz", "nnan"}, error_model="numpy", cache=True)
+jit: Any = numba.njit(fastmath={"contract"}, error_model="numpy", cache=True)
 
 _FRAME_EXTENSION, _FRAME_INPUTS, _FRAME_OUTPUTS = 1, 9, 14
 _BUFFER_DATA, _BUFFER_DIMS = 3, 5

@@ -1,0 +1,103 @@
+"""The CPU kernels against the plain formulas under stock autodiff."""
+
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+import numpy as np
+import pytest
+
+from tolman.nets import Dense, GRULayer
+
+
+def noisy(tree, seed):
+    """Biases start at zero, where a mistake in them would not show."""
+    random = np.random.default_rng(seed)
+    return jax.tree.map(lambda x: x + 0.2 * random.standard_normal(x.shape, np.float32), tree)
+
+
+def assert_same_values_and_gradients(fast, plain, *arguments):
+    def outcome(function):
+        def both(*arguments):
+            values, pull_back = jax.vjp(function, *arguments)
+            return values, pull_back(jnp.cos(jnp.arange(values.size)).reshape(values.shape))
+
+        return jax.tree.leaves(jax.jit(both)(*arguments))
+
+    for ours, theirs in zip(outcome(fast), outcome(plain), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-5 * max(1, np.abs(theirs).max()))
+
+
+def uses_kernels(function, *arguments):
+    return "tolman_" in jax.jit(function).lower(*arguments).as_text()
+
+
+@pytest.mark.parametrize(
+    ("batch", "inputs", "outputs", "tanh", "first"),
+    [((64, 10), 64, 64, True, False), ((43,), 84, 32, True, True), ((1,), 32, 96, False, False)],
+)
+def test_dense(batch, inputs, outputs, tanh, first):
+    layer, x = noisy(
+        (Dense.orthogonal(inputs, outputs, 1, jr.key(0)), np.zeros((*batch, inputs))), 0
+    )
+
+    def fast(layer, x):
+        return layer(5 * x, tanh=tanh, first=first)
+
+    def plain(layer, x):
+        sums = (jax.lax.stop_gradient(5 * x) if first else 5 * x) @ layer.weight + layer.bias
+        return jnp.tanh(sums) if tanh else sums
+
+    assert uses_kernels(fast, layer, x)
+    assert_same_values_and_gradients(fast, plain, layer, x)
+
+
+def written_out(layer, inputs, state, finished):
+    def step(h, now):
+        (wr, wz, wn), (br, bz, bn) = (jnp.split(a, 3, -1) for a in jax.tree.leaves(layer.drive))
+        (ur, uz, un), (cr, cz, cn) = (jnp.split(a, 3, -1) for a in jax.tree.leaves(layer.recurrent))
+        x, over = now
+        r, z = jax.nn.sigmoid(x @ wr + br + h @ ur + cr), jax.nn.sigmoid(x @ wz + bz + h @ uz + cz)
+        h = (1 - z) * jnp.tanh(x @ wn + bn + r * (h @ un + cn)) + z * h
+        return jnp.where(over[:, None], 0, h), h
+
+    return jax.lax.scan(step, state, (inputs, finished))[1]
+
+
+@pytest.mark.parametrize(
+    ("steps", "batch", "width"), [(64, 10, 64), (7, 3, 32), (1, 1, 96), (5, 2, 7)]
+)
+def test_gru(steps, batch, width):
+    layer = GRULayer.orthogonal(width, width, jr.key(0))
+    arguments = noisy((layer, np.zeros((steps, batch, width)), np.zeros((batch, width))), 1)
+    finished = jr.bernoulli(jr.key(1), 0.2, (steps, batch))
+
+    def fast(layer, inputs, state):
+        return layer(inputs, state, finished)
+
+    assert uses_kernels(fast, *arguments) == (width != 7)
+    assert_same_values_and_gradients(fast, lambda *a: written_out(*a, finished), *arguments)
+
+
+def test_gru_by_hand():
+    # r = σ(0) = 1/2, z = σ(ln 3) = 3/4 and n = tanh(1 + (2 × 0.5 + 1) / 2), so h' = n/4 + 3/8.
+    drive = Dense(jnp.array([[0.0, 0.0, 1.0]]), jnp.array([0.0, np.log(3), 0.0]))
+    layer = GRULayer(drive, Dense(jnp.array([[0.0, 0.0, 2.0]]), jnp.array([0.0, 0.0, 1.0])))
+    output = layer(jnp.ones((1, 1, 1)), jnp.full((1, 1), 0.5), jnp.zeros((1, 1), bool))
+    assert output.item() == pytest.approx(np.tanh(2) / 4 + 3 / 8)
+
+
+def test_kernels_saturate_and_pass_nan_on():
+    layer = Dense(jnp.eye(32), jnp.zeros(32))
+    outputs = layer(jnp.array([1e30, -1e30, np.nan])[:, None] * jnp.ones(32), tanh=True)
+    np.testing.assert_allclose(outputs[:, 0], [1, -1, np.nan], atol=1e-6)
+
+
+def test_a_population_under_vmap():
+    layers = jax.vmap(lambda key: Dense.orthogonal(32, 32, 1, key))(jr.split(jr.key(0), 3))
+    x = jr.normal(jr.key(1), (3, 6, 32))
+    np.testing.assert_allclose(jax.vmap(Dense.__call__)(layers, x), x @ layers.weight, atol=1e-5)
+
+
+def test_inputs_of_the_wrong_width_are_refused():
+    with pytest.raises(TypeError):
+        Dense.orthogonal(32, 32, 1, jr.key(0))(jnp.ones((4, 64)))
