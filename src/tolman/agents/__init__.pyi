@@ -1,1 +1,4 @@
+from ._feed_forward import FeedForward as FeedForward
 from ._gru import GRU as GRU
+from ._lstm import LSTM as LSTM
+from ._rnn import RNN as RNN

@@ -1,4 +1,5 @@
 from ._actions import Action as Action
+from ._actions import Box as Box
 from ._actions import Discrete as Discrete
 from ._actions import Space as Space
 from ._agent import Agent as Agent

@@ -1,12 +1,15 @@
 """What an action head can choose from, and how its outputs become a choice."""
 
 import abc
+import math
 from dataclasses import dataclass
 from typing import TypeAlias, final
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
+import numpy as np
+from jax.scipy.stats import norm
 from jaxtyping import Array, Float, PRNGKeyArray
 
 Action: TypeAlias = dict[str, Array]
@@ -65,3 +68,61 @@ class Discrete(Space):
     def entropy(self, head: Float[Array, "*batch output"]) -> Float[Array, " *batch"]:
         log_probabilities = jax.nn.log_softmax(head)
         return -jnp.sum(jnp.exp(log_probabilities) * log_probabilities, axis=-1)
+
+
+@final
+@dataclass(frozen=True)
+class Box(Space):
+    """Real numbers, each from its `low` to its `high`, which may be infinite.
+
+    The head holds the means and then the log deviations of Gaussians. At zero, each is centred in
+    its range, with a quarter of the range as its deviation (1/2 if unbounded). Draws are clipped,
+    and a bound has the probability of the whole tail beyond it (Fujita and Maeda 2018). The entropy
+    is that of the Gaussians.
+    """
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.low) != len(self.high) or not np.less_equal(self.low, self.high).all():
+            raise ValueError(f"{self} needs a `high` at or above each `low`.")
+
+    @property
+    def outputs(self) -> int:
+        return 2 * len(self.low)
+
+    def sample(self, head: Float[Array, "*batch output"], key: PRNGKeyArray) -> Array:
+        mean, deviation = self._gaussian(head)
+        return self._clip(mean + deviation * jr.normal(key, mean.shape))
+
+    def greedy(self, head: Float[Array, "*batch output"]) -> Array:
+        return self._clip(self._gaussian(head)[0])
+
+    def log_probability(
+        self, head: Float[Array, "*batch output"], action: Array
+    ) -> Float[Array, " *batch"]:
+        mean, deviation = self._gaussian(head)
+        score = (action - mean) / deviation
+        lowest, highest = action <= jnp.array(self.low), action >= jnp.array(self.high)
+        tail = norm.logcdf(jnp.where(lowest, score, -score))
+        each = jnp.where(lowest | highest, tail, norm.logpdf(score) - jnp.log(deviation))
+        return jnp.where(lowest & highest, 0, each).sum(axis=-1)
+
+    def entropy(self, head: Float[Array, "*batch output"]) -> Float[Array, " *batch"]:
+        return jnp.log(self._gaussian(head)[1] * math.sqrt(2 * math.pi * math.e)).sum(axis=-1)
+
+    def _gaussian(self, head: Array) -> tuple[Array, Array]:
+        # Some environments write float32's largest number for infinity.
+        spans = [
+            ((low + high) / 2, (high - low) / 2)
+            if 0 < high - low < 1e30
+            else (min(max(0, low), high), 1)
+            for low, high in zip(self.low, self.high, strict=True)
+        ]
+        centre, radius = np.array(spans, np.float32).T
+        mean, log_deviation = jnp.split(head, 2, axis=-1)
+        return centre + radius * mean, radius / 2 * jnp.exp(jnp.clip(log_deviation, -5, 2))
+
+    def _clip(self, values: Array) -> Array:
+        return jnp.clip(values, jnp.array(self.low), jnp.array(self.high))

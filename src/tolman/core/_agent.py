@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from ._actions import Space
 from ._settings import Part
 from ._trees import where
-from ._world import State
+from ._world import State, World
 
 Observation: TypeAlias = dict[str, Array]
 """The output of each sense that reaches the agent, by name."""
@@ -79,6 +79,14 @@ class Agent(Part):
     def forget(self, weights: Weights, memory: State) -> State:
         """What survives an episode's end. By default, nothing."""
         return self.blank_memory(weights)
+
+    def targets(self, world: World, variables: dict[str, Array]) -> dict[str, Array]:
+        """What the agent should predict, given the world's true variables for a batch."""
+        return {}
+
+    def cost(self, response: Response, targets: dict[str, Array]) -> ArrayLike:
+        """A loss of the agent's own, which a learner adds to its loss for these responses."""
+        return 0.0
 
     def forget_batch(
         self, weights: Weights, memories: State, finished: Bool[Array, " batch"]

@@ -49,6 +49,8 @@ class Experience(NamedTuple):
     observation: Observation
     keys: PRNGKeyArray
     action: Action
+    truths: dict[str, Array]
+    """What the agent should have predicted."""
     finished: Bool[Array, "time batch"]
     log_probability: Float[Array, "time batch"]
     value: Float[Array, "time batch"]
@@ -173,7 +175,8 @@ class PPO(Learner):
                     lambda: jnp.zeros(self.worlds),
                 )
             reward = sum(after.sense_rewards.values(), after.reward)
-            inputs = (step.observation, step.keys, step.action)
+            truths = agent.targets(environment.world, environment.variables(step.situation))
+            inputs = (step.observation, step.keys, step.action, truths)
             return inputs, response.heads, response.value, reward, cut_value, step.episodes
 
         cohort, (inputs, heads, values, rewards, cut_values, episodes) = rollout(
@@ -209,7 +212,7 @@ class PPO(Learner):
         memories: State,
         past: Experience,
     ) -> Float[Array, ""]:
-        """The clipped surrogate, plus the value loss, less the entropy bonus."""
+        """The clipped surrogate, the value loss and the agent's own cost, less an entropy bonus."""
         now = agent.replay(weights, memories, past.observation, past.finished, past.keys)
         assert now.value is not None
         log_ratio = _log_probability(spaces, now.heads, past.action) - past.log_probability
@@ -218,6 +221,7 @@ class PPO(Learner):
             surrogate_loss(log_ratio, past.advantage, self.clip)
             + self.value_weight * value_loss(now.value, past.value, past.target, self.clip)
             - self.entropy_weight * entropy
+            + agent.cost(now, past.truths)
         )
 
     def _optimiser(self) -> optax.GradientTransformation:

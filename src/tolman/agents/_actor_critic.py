@@ -1,0 +1,172 @@
+"""The actor-critic that the plain agents share. They differ only in their core."""
+
+import abc
+import math
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from pydantic import Field
+
+from tolman.core import TRACED, Agent, Lesion, Observation, Response, Space, State, World
+from tolman.nets import Dense
+
+from ._targets import target, target_size
+
+GAIN = math.sqrt(2)
+
+Named = Callable[[str, Array], Array]
+"""Takes a layer's name and activity, records it, and gives it back with any noise and lesion."""
+
+
+class Network(NamedTuple):
+    """The weights of an actor-critic."""
+
+    encoder: Dense
+    core: Any
+    actor: tuple[Dense, ...]
+    critic: tuple[Dense, ...]
+    heads: dict[str, Dense]
+    value: Dense
+    predictions: dict[str, Dense]
+
+
+class ActorCritic(Agent):
+    """A dense layer, a core, then separate dense branches for the actor and the critic."""
+
+    core_name: ClassVar[str]
+
+    width: int = Field(64, gt=0, le=8192)
+    """Units in each layer. Multiples of 32 train fastest."""
+    branch_depth: int = Field(2, ge=0, le=16)
+    """Hidden layers in each of the actor's and the critic's branches."""
+    noise: float = Field(0.0, ge=0)
+    """The standard deviation of Gaussian noise added to each unit of the core at each step."""
+    sparsity: float = Field(0.0, ge=0)
+    """The weight of a cost on the core's mean absolute activity."""
+    predict: tuple[str, ...] = Field((), max_length=64)
+    """What the core learns to predict: `position`, `heading`, `goal-direction` or a variable."""
+    prediction_weight: Annotated[float, TRACED] = Field(1.0, ge=0)
+    """The weight of each prediction's mean squared error."""
+
+    @abc.abstractmethod
+    def init_core(self, key: PRNGKeyArray) -> Any:
+        """The core's untrained weights, for `width` inputs and outputs."""
+
+    @abc.abstractmethod
+    def run_core(
+        self,
+        core: Any,
+        inputs: Float[Array, "time batch unit"],
+        memories: State,
+        finished: Bool[Array, "time batch"],
+        named: Named,
+    ) -> tuple[Float[Array, "time batch unit"], State]:
+        """The core's activity and memory at each step. Its layers pass through `named`."""
+
+    def init(
+        self, observation: Observation, actions: Mapping[str, Space], key: PRNGKeyArray
+    ) -> Network:
+        keys = iter(jr.split(key, 3 + 2 * self.branch_depth + len(actions) + len(self.predict)))
+
+        def dense(inputs: int, outputs: int, gain: float = GAIN) -> Dense:
+            return Dense.orthogonal(inputs, outputs, gain, next(keys))
+
+        width = self.width
+        return Network(
+            encoder=dense(sum(seen.size for seen in observation.values()), width),
+            core=self.init_core(next(keys)),
+            actor=tuple(dense(width, width) for _ in range(self.branch_depth)),
+            critic=tuple(dense(width, width) for _ in range(self.branch_depth)),
+            heads={name: dense(width, space.outputs, 0.01) for name, space in actions.items()},
+            value=dense(width, 1),
+            predictions={name: dense(width, target_size(name), 0.01) for name in self.predict},
+        )
+
+    def main_layers(self) -> tuple[str, ...]:
+        return (self.core_name,)
+
+    def step(
+        self,
+        weights: Network,
+        memory: State,
+        observation: Observation,
+        lesion: Lesion,
+        key: PRNGKeyArray,
+    ) -> Response:
+        memories, observations, keys = jax.tree.map(lambda x: x[None], (memory, observation, key))
+        response = self.step_batch(weights, memories, observations, lesion, keys)
+        return jax.tree.map(lambda x: x[0], response)
+
+    def step_batch(
+        self,
+        weights: Network,
+        memories: State,
+        observations: Observation,
+        lesion: Lesion,
+        keys: PRNGKeyArray,
+    ) -> Response:
+        sequences = {name: seen[None] for name, seen in observations.items()}
+        finished = jnp.zeros((1, len(keys)), bool)
+        response = self._respond(weights, memories, sequences, finished, lesion, keys[None])
+        return jax.tree.map(lambda x: x[0], response)
+
+    def replay(
+        self,
+        weights: Network,
+        memories: State,
+        observations: Observation,
+        finished: Bool[Array, "time batch"],
+        keys: PRNGKeyArray,
+    ) -> Response:
+        if self.noise and memories is not None:  # Each step's noise feeds into the next step.
+            return super().replay(weights, memories, observations, finished, keys)
+        return self._respond(weights, memories, observations, finished, Lesion(), keys)
+
+    def targets(self, world: World, variables: dict[str, Array]) -> dict[str, Array]:
+        return {name: target(name, world, variables) for name in self.predict}
+
+    def cost(self, response: Response, targets: dict[str, Array]) -> ArrayLike:
+        layers = response.layers
+        errors = [(layers[f"predicted-{name}"] - true) ** 2 for name, true in targets.items()]
+        costs = [self.prediction_weight * error.mean() for error in errors]
+        if self.sparsity:
+            costs.append(self.sparsity * jnp.abs(layers[self.core_name]).mean())
+        return sum(costs, 0.0)
+
+    def _respond(
+        self,
+        network: Network,
+        memories: State,
+        observations: Observation,
+        finished: Bool[Array, "time batch"],
+        lesion: Lesion,
+        keys: PRNGKeyArray,
+    ) -> Response:
+        """The network, a layer at a time over whole sequences, so that its products are large."""
+        layers = {}
+
+        def named(name: str, activity: Array) -> Array:
+            if self.noise and name == self.core_name:
+                draws = jax.vmap(lambda key: jr.normal(key, (self.width,)))(keys.ravel())
+                activity += self.noise * draws.reshape(activity.shape)
+            layers[name] = lesion(name, activity)
+            return layers[name]
+
+        def branch(name: str, stack: tuple[Dense, ...], activity: Array) -> Array:
+            for depth, layer in enumerate(stack, start=1):
+                activity = named(f"{name}-{depth}", layer(activity, tanh=True))
+            return activity
+
+        flat = [observations[name].reshape(*finished.shape, -1) for name in sorted(observations)]
+        inputs = jnp.concatenate(flat, -1)
+        encoded = named("encoder", network.encoder(inputs, tanh=True, first=True))
+        core, memories = self.run_core(network.core, encoded, memories, finished, named)
+        actor, critic = branch("actor", network.actor, core), branch("critic", network.critic, core)
+        heads = {name: head(actor) for name, head in network.heads.items()}
+        for name, readout in network.predictions.items():
+            named(f"predicted-{name}", readout(core))
+        return Response(memories, heads, layers, network.value(critic)[..., 0])

@@ -1,0 +1,24 @@
+"""The actor-critic without memory."""
+
+from typing import final
+
+from jaxtyping import Array, PRNGKeyArray
+
+from tolman.nets import Dense
+
+from ._actor_critic import GAIN, ActorCritic, Named
+
+
+@final
+class FeedForward(ActorCritic):
+    """The `gru` agent with a dense layer, named `hidden`, in place of its GRU. It has no memory."""
+
+    core_name = "hidden"
+
+    def init_core(self, key: PRNGKeyArray) -> Dense:
+        return Dense.orthogonal(self.width, self.width, GAIN, key)
+
+    def run_core(
+        self, core: Dense, inputs: Array, memories: None, finished: Array, named: Named
+    ) -> tuple[Array, None]:
+        return named("hidden", core(inputs, tanh=True)), None

@@ -1,0 +1,41 @@
+"""The plain recurrent layer."""
+
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from ._dense import Dense
+
+
+class RNNLayer(eqx.Module):
+    """h' = tanh(W x + b + U h) (Elman 1990)."""
+
+    drive: Dense
+    recurrent: Float[Array, "unit unit"]
+
+    @classmethod
+    def orthogonal(cls, inputs: int, width: int, key: PRNGKeyArray) -> Self:
+        """Orthogonal weights and zero biases."""
+        drive_key, recurrent_key = jr.split(key)
+        return cls(
+            Dense.orthogonal(inputs, width, 1.0, drive_key), jr.orthogonal(recurrent_key, width)
+        )
+
+    def __call__(
+        self,
+        inputs: Float[Array, "time batch input"],
+        state: Float[Array, "batch unit"],
+        finished: Bool[Array, "time batch"],
+    ) -> Float[Array, "time batch unit"]:
+        """The output at each step. The state returns to zero after a step that is `finished`."""
+
+        def advance(state: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+            drive, kept = now
+            output = jnp.tanh(drive + state @ self.recurrent)
+            return output * kept[:, None], output
+
+        return jax.lax.scan(advance, state, (self.drive(inputs), 1.0 - finished))[1]
