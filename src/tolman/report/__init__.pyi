@@ -9,3 +9,4 @@ from ._explorer import pack as pack
 from ._finding import Finding as Finding
 from ._finding import Verdict as Verdict
 from ._write import write_report as write_report
+from ._page import readable as readable

@@ -1,0 +1,193 @@
+"""Judging a paper's claims: statistics of the agents, their intervals, and verdicts."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tolman.analysis import bootstrap_interval
+from tolman.report import Finding, readable
+
+FEWEST_AGENTS = 3
+"""In each condition that a claim compares or, if it compares none, in all."""
+
+_BOUNDS = {
+    "above": operator.gt,
+    "at_least": operator.ge,
+    "below": operator.lt,
+    "at_most": operator.le,
+}
+
+
+class Measures:
+    """What was measured of some agents: arrays by name, whose first axis is the agent."""
+
+    def __init__(
+        self,
+        conditions: ArrayLike,
+        values: Mapping[str, np.ndarray],
+        _rows: np.ndarray | None = None,
+    ) -> None:
+        self.conditions = np.asarray(conditions)
+        """Each agent's condition."""
+        self._values = values
+        self._rows = np.arange(len(self.conditions)) if _rows is None else _rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._values[name][self._rows]
+
+    def take(self, agents: np.ndarray) -> Self:
+        """The agents at these indices, or where this mask is true."""
+        return type(self)(self.conditions[agents], self._values, self._rows[agents])
+
+    def of(self, condition: str) -> Self:
+        """The agents of one condition."""
+        return self.take(self.conditions == condition)
+
+    def total(self, name: str) -> np.ndarray:
+        """A measure summed over the agents, without the copy that a large one would cost."""
+        values = self._values[name]
+        times = np.bincount(self._rows, minlength=len(values)).astype(values.dtype)
+        return np.tensordot(times, values, 1)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A statistic of the agents, and the bounds within which it passes."""
+
+    label: str
+    """What the statistic is, as the subject of a sentence."""
+    statistic: Callable[[Measures], float]
+    """NaN where the data do not define it."""
+    _: KW_ONLY
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+    excludes_zero: bool = False
+    """The rule asks for an interval: one that spans zero leaves the claim undecided."""
+    resampled: bool = True
+    """False for a statistic that needs no interval, such as a p value."""
+
+    def passes(self, value: float) -> bool:
+        """Whether a value lies within the bounds."""
+        return all(_BOUNDS[kind](value, bound) for kind, bound in self._bounds())
+
+    def __str__(self) -> str:
+        limits = [f"{kind.replace('_', ' ')} {readable(bound)}" for kind, bound in self._bounds()]
+        interval = ", with an interval that excludes zero" if self.excludes_zero else ""
+        return f"{self.label} is {' and '.join(limits)}{interval}."
+
+    def _bounds(self) -> list[tuple[str, float]]:
+        return [(kind, bound) for kind in _BOUNDS if (bound := getattr(self, kind)) is not None]
+
+
+class Need(NamedTuple):
+    """What an agent must have to count towards a claim."""
+
+    text: str
+    """Ends the phrase "agents that", as "finished the course" does."""
+    met: Callable[[Measures], np.ndarray]
+    """True for each agent that has it."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence from a paper, which holds if all of its checks pass."""
+
+    id: str
+    text: str
+    checks: Sequence[Check]
+    """The first gives the finding's number. The others' numbers go into its note."""
+    _: KW_ONLY
+    paper: str = ""
+    """The paper's own number."""
+    compares: Sequence[str] = ()
+    """The conditions that must each have three agents. Without any, the agents are pooled."""
+    needs: Need | None = None
+    """Other agents are left out. If none has it, all are measured and the claim is undecided."""
+
+
+class _Estimate(NamedTuple):
+    value: float
+    interval: tuple[float, float] | None
+
+    def __str__(self) -> str:
+        ends = " ({} to {})".format(*map(readable, self.interval)) if self.interval else ""
+        return readable(self.value) + ends
+
+
+def judge(claim: Claim, agents: Measures) -> Finding:
+    """Measure a claim, with 95% bootstrap intervals over agents, and give its verdict.
+
+    It is undecided when data are missing, when a condition that it compares has under three agents,
+    or when its rule asks for an interval and that spans zero. It still shows what was measured.
+    """
+    doubts, notes = [], []
+    if claim.needs:
+        counted = agents.take(claim.needs.met(agents))
+        if not len(counted):
+            doubts.append(f"It needs agents that {claim.needs.text}, and there are none.")
+        elif len(counted) < len(agents):
+            notes.append(
+                f"From the {len(counted)} of {len(agents)} agents that {claim.needs.text}."
+            )
+        agents = counted if len(counted) else agents
+    doubts += _shortages(claim, agents)
+    estimates = [_estimate(check, agents, claim.compares) for check in claim.checks]
+    checked = list(zip(claim.checks, estimates, strict=True))
+    if not doubts and any(math.isnan(estimate.value) for estimate in estimates):
+        doubts.append("The data leave it undefined.")
+    if not doubts and any(check.excludes_zero and _spans_zero(own) for check, own in checked):
+        doubts.append("The interval spans zero.")
+    notes += [f"{check.label}: {own}." for check, own in checked[1:] if not math.isnan(own.value)]
+    holds = all(check.passes(estimate.value) for check, estimate in checked)
+    measured, interval = estimates[0]
+    return Finding(
+        id=claim.id,
+        text=claim.text,
+        paper=claim.paper,
+        rule=" ".join(map(str, claim.checks)),
+        measured=None if math.isnan(measured) else measured,
+        interval=interval,
+        verdict="undecided" if doubts else "holds" if holds else "fails",
+        note=" ".join(doubts + notes),
+    )
+
+
+def _shortages(claim: Claim, agents: Measures) -> Iterator[str]:
+    if short := [name for name in claim.compares if len(agents.of(name)) < FEWEST_AGENTS]:
+        yield f"There are under {FEWEST_AGENTS} agents in {', '.join(short)}."
+    elif len(agents) < FEWEST_AGENTS:
+        yield f"There are under {FEWEST_AGENTS} agents."
+
+
+def _estimate(check: Check, agents: Measures, compares: Sequence[str]) -> _Estimate:
+    with np.errstate(all="ignore"):
+        # Rounding keeps a value that lies on a bound, as a rank correlation can, from slipping off.
+        value = round(float(check.statistic(agents)), 12) if len(agents) else math.nan
+        strata = _strata(agents, compares)
+        if math.isnan(value) or strata is None or not check.resampled:
+            return _Estimate(value, None)
+        interval = bootstrap_interval(lambda drawn: check.statistic(agents.take(drawn)), strata)
+    return _Estimate(value, None if math.isnan(interval[0]) else interval)
+
+
+def _strata(agents: Measures, compares: Sequence[str]) -> np.ndarray | None:
+    """The groups to resample within. An agent alone in its group would seem to be certain."""
+    names, counts = np.unique(agents.conditions, return_counts=True)
+    alone = set(names[counts == 1])
+    if len(agents) < FEWEST_AGENTS or alone.intersection(compares):
+        return None
+    return np.zeros(len(agents)) if alone and not compares else agents.conditions
+
+
+def _spans_zero(estimate: _Estimate) -> bool:
+    return estimate.interval is None or estimate.interval[0] <= 0 <= estimate.interval[1]
