@@ -37,6 +37,9 @@ class Transition(NamedTuple):
     ended: Bool[Array, " batch"]
     timed_out: Bool[Array, " batch"]
     """Cut short. An episode that ends on its last allowed step has ended, not timed out."""
+    succeeded: Bool[Array, " batch"]
+    shaping: Float[Array, " batch"]
+    """What learners add to `reward`. It is no part of any score."""
 
     @property
     def finished(self) -> Bool[Array, " batch"]:
@@ -102,12 +105,16 @@ class Environment(eqx.Module):
         own = {s.label: self._each(s.reward, outcome.state, memories[s.label]) for s in self.senses}
         reward, ended = jnp.asarray(outcome.reward, jnp.float32), jnp.asarray(outcome.ended)
         steps = situation.steps + 1
+        succeeded = ended & (reward > 0) if outcome.succeeded is None else outcome.succeeded
+        shaping = jnp.zeros_like(reward) if outcome.shaping is None else outcome.shaping
         return Transition(
             reached=Situation(outcome.state, memories, steps, situation.total_reward + reward),
             reward=reward,
             sense_rewards={name: value for name, value in own.items() if value is not None},
             ended=ended,
             timed_out=((steps >= self.world.time_limit) | outcome.timed_out) & ~ended,
+            succeeded=jnp.asarray(succeeded),
+            shaping=jnp.asarray(shaping, jnp.float32),
         )
 
     def observe(self, situation: Situation) -> Observation:

@@ -26,6 +26,10 @@ class Outcome(NamedTuple):
     """The episode is truly over: there is no future to value."""
     timed_out: ArrayLike = False
     """The world cut the episode short for a reason of its own. `time_limit` needs no signal."""
+    succeeded: ArrayLike | None = None
+    """The task is done. By default, when the episode ends with a positive reward."""
+    shaping: ArrayLike | None = None
+    """A training aid that learners add to the reward. It is never recorded or reported as one."""
 
 
 class World(Part):
@@ -57,6 +61,14 @@ class World(Part):
     def layout(self) -> Layout | None:
         """The world from above, if it can be drawn so."""
         return None
+
+    def probes(self) -> dict[str, dict[str, Any]]:
+        """This world's standard tests, as changes to the settings. The ordinary trial is first."""
+        return {"default": {}}
+
+    def shaping_note(self) -> str:
+        """The sentence with which a report names the reward shaping. Empty if there is none."""
+        return ""
 
     def reset_batch(
         self,

@@ -174,7 +174,7 @@ class PPO(Learner):
                     lambda: value_of(step.brain, response.memory, after.reached),
                     lambda: jnp.zeros(self.worlds),
                 )
-            reward = sum(after.sense_rewards.values(), after.reward)
+            reward = sum(after.sense_rewards.values(), after.reward + after.shaping)
             truths = agent.targets(environment.world, environment.variables(step.situation))
             inputs = (step.observation, step.keys, step.action, truths)
             return inputs, response.heads, response.value, reward, cut_value, step.episodes

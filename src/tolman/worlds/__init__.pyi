@@ -1,6 +1,15 @@
+from ._detour_maze import DetourMaze as DetourMaze
+from ._features import Arena as Arena
 from ._features import Door as Door
 from ._features import Goal as Goal
 from ._features import Region as Region
+from ._features import Start as Start
 from ._features import Wall as Wall
+from ._gymnasium import Gymnasium as Gymnasium
+from ._map import Symbol as Symbol
 from ._maze import Maze as Maze
-from ._maze import MazeState as MazeState
+from ._navigation import MazeState as MazeState
+from ._open_field import OpenField as OpenField
+from ._radial_maze import RadialMaze as RadialMaze
+from ._t_maze import TMaze as TMaze
+from ._water_maze import WaterMaze as WaterMaze

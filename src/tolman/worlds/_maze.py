@@ -1,139 +1,208 @@
-"""A maze of coloured wall segments, with doors and goals."""
+"""A maze of the user's own, from a text map or from wall segments."""
 
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+import dataclasses
+from functools import lru_cache
+from typing import Annotated, Any, final
 
-import jax.numpy as jnp
-import jax.random as jr
 import numpy as np
-from jaxtyping import Array, Bool, PRNGKeyArray
-from pydantic import Field
+from jaxtyping import ArrayLike
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
-from tolman.core import (
-    COLOURS,
-    TRACED,
-    Action,
-    Discrete,
-    Outcome,
-    Pose,
-    Segments,
-    Space,
-    World,
-    cast,
-    clearance,
-    wrap,
-)
-from tolman.data import Layout, Segment
+from tolman.core import TRACED
 
-from ._features import Door, Goal, Region, Wall
+from ._features import Arena, Door, Goal, Region, Start, Wall
+from ._lattice import lattice_of
+from ._map import SYMBOLS, Symbol, place, read_map, tidy
+from ._navigation import Navigation
+from ._plan import Plan
 
-RIGHT, FORWARD, LEFT, WAIT = range(4)
-
-# The agent keeps this share of the largest coordinate away from every wall: about a hundred times
-# float32's rounding, which could otherwise put it on the far side.
-_MARGIN = 1e-5
+_MAX_COLLECTED = 64
+_STARTS = TypeAdapter(Annotated[tuple[Start, ...], Field(min_length=1, max_length=1000)])
 
 
-class MazeState(NamedTuple):
-    """The agent's pose, and whether each door is open, in the order of their names."""
+@final
+class Maze(Navigation):
+    """A maze drawn as a text `map`, or built from an `arena` and `walls`.
 
-    pose: Pose
-    open: Bool[Array, " door"]
-
-
-class Maze(World):
-    """A point-like agent among walls. Its head `move` turns right, goes forward, turns left or waits.
-
-    A move that a wall would cut short stops `standoff` before it, without sliding. Running into a
-    goal earns its reward and ends the episode.
+    The head `move` turns right, goes forward, turns left or waits. A move that a wall would cut
+    short stops `standoff` before it, without sliding. Running into a goal earns its reward and ends
+    the episode. Without a map, `turn` is 0.3 and `shaping` is off unless they are given.
     """
 
-    walls: tuple[Wall, ...] = Field(min_length=1, max_length=100_000)
+    map: str | None = None
+    """Rows of `#` wall, `.` floor, `S` start, `G` goal, `D` door, and the symbols of `legend`."""
+    legend: Annotated[dict[str, Symbol], TRACED] = {}
+    """More symbols for the map, or changes to the usual ones."""
+    cell: float = Field(20.0, gt=0)
+    """The side of one character of the map."""
+    arena: Arena | None = None
+    """A rectangle or disc with a wall around it."""
+    walls: tuple[Wall, ...] = Field((), max_length=100_000)
     """Segments that stop light and movement."""
+    landmarks: tuple[Wall, ...] = Field((), max_length=100_000)
+    """Segments that stop light only."""
     doors: Annotated[dict[str, Door], TRACED] = {}
     """Walls, by name, that are gone for some episodes."""
-    goals: tuple[Goal, ...] = ()
-    """Rectangles that end the episode."""
-    start: Region
-    """Episodes start anywhere in this rectangle, facing any way."""
-    stride: float = Field(10.0, gt=0)
-    """The length of a move forward."""
-    turn: float = Field(0.3, gt=0, le=np.pi)
-    """The size of a turn, in radians."""
-    standoff: float = Field(1.0, gt=0)
-    """How far before a wall a blocked move stops."""
+    goals: tuple[Goal, ...] = Field((), max_length=1000)
+    """Rectangles or discs that pay out when the agent runs into them."""
+    start: Start | tuple[Start, ...] | None = None
+    """Where episodes start: a rectangle or disc, or a list of them. It replaces a map's starts."""
+    collect: bool = False
+    """A goal with a positive reward is used up instead of ending the episode, until the last."""
 
-    def actions(self) -> dict[str, Space]:
-        return {"move": Discrete(4)}
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_without_a_map(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("map") is None:
+            return {"turn": 0.3, "shaping": False} | given
+        return given
 
-    def reset(self, key: PRNGKeyArray) -> MazeState:
-        draws = jr.uniform(key, (3 + len(self.doors),))
-        low, high = np.transpose([self.start.x, self.start.y, (-np.pi, np.pi)])
-        chances = jnp.array([door.probability for door in self._doors().values()])
-        return MazeState(Pose(*(low + draws[:3] * (high - low))), draws[3:] < chances)
+    @field_validator("map")
+    @classmethod
+    def _tidy(cls, text: str | None) -> str | None:
+        return None if text is None else tidy(text)
 
-    def step(self, state: MazeState, action: Action, key: PRNGKeyArray) -> Outcome:
-        pose, move = state.pose, action["move"]
-        edges = [edge for goal in self.goals for edge in goal.edges()]
-        # Walls outrank goals, so a goal that lies along a wall is not reached from behind it.
-        wall = len(self.goals)
-        labels = [wall] * (len(self.walls) + len(self.doors)) + [i // 4 for i in range(len(edges))]
-        obstacles = self._segments(state, edges, labels)
-        margin = _MARGIN * float(np.abs(self._bounds()).max())
+    @field_validator("legend", mode="before")
+    @classmethod
+    def _usual_symbols_need_no_kind(cls, legend: Any) -> Any:
+        if not isinstance(legend, dict):
+            return legend
+        return {
+            mark: SYMBOLS[mark].model_dump() | own
+            if mark in SYMBOLS and isinstance(own, dict) and "kind" not in own
+            else own
+            for mark, own in legend.items()
+        }
 
-        (distance,), (met,) = cast(pose, jnp.zeros(1), obstacles, slack=margin / 2)
-        blocked = distance <= self.stride + margin
-        advance = jnp.where(blocked, jnp.maximum(distance - self.standoff, 0), self.stride)
-        ahead = pose._replace(
-            x=pose.x + advance * jnp.cos(pose.heading), y=pose.y + advance * jnp.sin(pose.heading)
-        )
-        moves = (move == FORWARD) & (clearance(ahead, obstacles) >= margin)
-        turn = self.turn * ((move == LEFT).astype(float) - (move == RIGHT))
-        pose = Pose(
-            x=jnp.where(moves, ahead.x, pose.x),
-            y=jnp.where(moves, ahead.y, pose.y),
-            heading=jnp.where(turn == 0, pose.heading, wrap(pose.heading + turn)),
-        )
-        arrived = (move == FORWARD) & blocked & (met < wall)
-        rewards = jnp.array([*(goal.reward for goal in self.goals), 0.0])
-        return Outcome(state._replace(pose=pose), arrived * rewards[met], arrived)
+    @field_validator("legend")
+    @classmethod
+    def _symbols_are_characters(cls, legend: dict[str, Symbol]) -> dict[str, Symbol]:
+        for mark, own in legend.items():
+            if len(mark) != 1:
+                raise ValueError(f"has the symbol `{mark}`. Use a single character")
+            if own.kind == "door" and not mark.isalnum():
+                raise ValueError(
+                    f"has the door `{mark}`. Use a letter or digit, which will name it"
+                )
+        return legend
 
-    def variables(self, state: MazeState) -> dict[str, Array]:
-        doors = {f"{name}_open": state.open[index] for index, name in enumerate(self._doors())}
-        return state.pose._asdict() | doors
+    @field_validator("start", mode="before")
+    @classmethod
+    def _one_start_or_several(cls, given: Any) -> Any:
+        """Chosen here, since a union would report the faults of both forms."""
+        if isinstance(given, list | tuple):
+            return _STARTS.validate_python([_as_table(start) for start in given])
+        return given if given is None else Start.model_validate(_as_table(given))
 
-    def pose(self, state: MazeState) -> Pose:
-        """Where the agent is."""
-        return state.pose
+    def plan(self) -> Plan:
+        drawn = read_map(self.map, self.legend, self.cell) if self.map else None
+        doors = tuple((name, d.start, d.end, d.colour) for name, d in self.doors.items())
+        starts = (self.start,) if isinstance(self.start, Start) else self.start
+        parts = (self.arena, self.walls, self.landmarks, doors, self.goals, starts)
+        return _plan(drawn, *parts, self.collect)
 
-    def surfaces(self, state: MazeState) -> Segments:
-        """What stops light, labelled by colour."""
-        edges = [edge for goal in self.goals if goal.colour for edge in goal.edges()]
-        visible = [*self.walls, *self._doors().values(), *edges]
-        return self._segments(state, edges, [COLOURS.index(wall.colour) for wall in visible])
+    def _chances(self) -> list[ArrayLike]:
+        doors: dict[str, Any] = SYMBOLS | self.legend | self.doors
+        return [doors[name].probability for name in self.plan().doors]
 
-    def layout(self) -> Layout:
-        features = [
-            *(("wall", "", wall) for wall in self.walls),
-            *(("door", name, door) for name, door in self._doors().items()),
-            *(("goal", "", edge) for goal in self.goals for edge in goal.edges()),
-        ]
-        segments = [
-            Segment(start=wall.start, end=wall.end, colour=wall.colour, kind=kind, name=name)  # type: ignore[arg-type]
-            for kind, name, wall in features
-        ]
-        return Layout(bounds=self._bounds(), segments=tuple(segments))
+    def _check(self) -> None:
+        if not (self.map or self.arena or self.walls):
+            raise ValueError("has no walls. Give it a `map`, an `arena` or `walls`")
+        if self.legend and not self.map:
+            raise ValueError("has a `legend` but no `map`. Add one, or remove the other")
+        plan = self.plan()
+        if not plan.starts:
+            raise ValueError(
+                f"has no start. Give it {'an `S` in its `map`' if self.map else '`start`'}"
+            )
+        paying = sum(goal.reward > 0 for goal in plan.goals)
+        if self.collect and not (paying and len(plan.goals) <= _MAX_COLLECTED):
+            raise ValueError(
+                f"has {len(plan.goals)} goals to `collect`, {paying} of them with a positive "
+                f"reward. Give it at least one such, and at most {_MAX_COLLECTED} in all"
+            )
+        for index, start in enumerate(plan.starts if self.start else ()):
+            if self.map and (where := self._wall_under(start)):
+                raise ValueError(f"has {self._start(index)} inside a wall, at {where}. Move it")
+        if fault := _fault(plan, self.stride):
+            problem, index = fault
+            name = self._goal(index) if problem == "goal" else self._start(index)
+            raise ValueError(f"has {name} {_FAULTS[problem]}")
 
-    def _doors(self) -> dict[str, Door]:
-        return dict(sorted(self.doors.items()))
+    def _wall_under(self, start: Start) -> str:
+        assert self.map is not None
+        symbols, (x0, x1, y0, y1) = SYMBOLS | self.legend, np.divide(start.box, self.cell)
+        for y, row in enumerate(reversed(self.map.splitlines())):
+            for x, mark in enumerate(row if y0 < y + 1 and y < y1 else ""):
+                if x0 < x + 1 and x < x1 and symbols[mark].kind == "wall":
+                    corner = (x * self.cell, (y + 1) * self.cell)
+                    return place(self.map, self.cell, Region(centre=corner, radius=0))
+        return ""
 
-    def _bounds(self) -> tuple[float, float, float, float]:
-        xs, ys = zip(*(end for wall in self.walls for end in (wall.start, wall.end)), strict=True)
-        return min(xs), max(xs), min(ys), max(ys)
+    def _start(self, index: int) -> str:
+        if self.map and not self.start:
+            return f"a start, at {place(self.map, self.cell, self.plan().starts[index])},"
+        return f"`start.{index}`" if isinstance(self.start, tuple) else "`start`"
 
-    def _segments(self, state: MazeState, more: Sequence[Wall], labels: Sequence[int]) -> Segments:
-        """The walls, then the doors, then `more`."""
-        walls = [*self.walls, *self._doors().values(), *more]
-        ends = np.array([(*wall.start, *wall.end) for wall in walls], np.float32)
-        present = jnp.pad(~state.open, (len(self.walls), len(more)), constant_values=True)
-        return Segments(jnp.asarray(ends), jnp.asarray(np.array(labels, np.int32)), present)
+    def _goal(self, index: int) -> str:
+        if self.map and index >= len(self.goals):
+            return f"a goal, at {place(self.map, self.cell, self.plan().goals[index])},"
+        return f"`goals.{index}`"
+
+
+def _as_table(start: Any) -> Any:
+    return dict(start) if isinstance(start, Region) else start
+
+
+@lru_cache(maxsize=64)
+def _plan(
+    drawn: Plan | None,
+    arena: Arena | None,
+    walls: tuple[Wall, ...],
+    landmarks: tuple[Wall, ...],
+    doors: tuple[tuple[Any, ...], ...],
+    goals: tuple[Goal, ...],
+    starts: tuple[Start, ...] | None,
+    collect: bool,
+) -> Plan:
+    """What the map shows, if there is one, with what the other settings add."""
+    drawn = drawn or Plan((), ())
+    named = {name: (Wall(start=a, end=b, colour=colour),) for name, a, b, colour in doors}
+    for name in named.keys() & drawn.doors.keys():
+        raise ValueError(f"has the door `{name}` in both `doors` and its `map`. Rename one")
+    return dataclasses.replace(
+        drawn,
+        walls=(*drawn.walls, *(arena.edges(arena.colour) if arena else ()), *walls),
+        landmarks=(*drawn.landmarks, *landmarks),
+        doors=dict(sorted({**drawn.doors, **named}.items())),
+        goals=(*goals, *drawn.goals),
+        starts=starts or drawn.starts,
+        rule="all" if collect else "any",
+        cell=None if arena or walls else drawn.cell,
+    )
+
+
+_FAULTS = {
+    "outside": "beyond the outermost walls. Move it inside",
+    "wall": "inside a wall. Move it",
+    "goal": "out of reach of every start, even with all doors open. Open a way, or move it",
+    "start": "walled off from every goal, wholly or in part. Open a way, or move it",
+}
+
+
+@lru_cache(maxsize=64)
+def _fault(plan: Plan, stride: float) -> tuple[str, int] | None:
+    """The first of `_FAULTS` that a plan has, and the index of the start or goal concerned."""
+    left, right, bottom, top = plan.bounds
+    for index, (x0, x1, y0, y1) in enumerate(start.box for start in plan.starts):
+        if x0 < left or x1 > right or y0 < bottom or y1 > top:
+            return "outside", index
+    lattice = lattice_of(plan, stride)
+    starts, goals = ([lattice.rooms(each) for each in part] for part in (plan.starts, plan.goals))
+    entered, rewarded = set().union(*starts), set().union(*goals)
+    faults = [
+        *(("wall", index) for index, rooms in enumerate(starts) if not rooms),
+        *(("goal", index) for index, rooms in enumerate(goals) if not rooms & entered),
+        *(("start", index) for index, rooms in enumerate(starts) if goals and rooms - rewarded),
+    ]
+    return faults[0] if faults else None

@@ -34,6 +34,7 @@ SETTINGS: Table = {
         "doors": {"door": {"start": DOOR[0], "end": DOOR[1], "colour": "purple"}},
         "goals": [{"x": (262.5, 287.5), "y": (262.5, 287.5)}],
         "start": {"x": (10, 290), "y": (10, 240)},
+        "shaping": False,
     },
     "senses": [{"kind": "rays"}],
     "agent": {"kind": "gru"},
