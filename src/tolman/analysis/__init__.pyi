@@ -29,3 +29,4 @@ from ._linear_decoding import Readout as Readout
 from ._linear_decoding import decode_before as decode_before
 from ._linear_decoding import decode_labels as decode_labels
 from ._linear_decoding import decode_values as decode_values
+from ._episodes import episode_lengths as episode_lengths

@@ -93,7 +93,7 @@ class Need(NamedTuple):
     """What an agent must have to count towards a claim."""
 
     text: str
-    """Ends the phrase "agents that", as "finished the course" does."""
+    """Follows "agents that" and "no agent", as "finished the course" does."""
     met: Callable[[Measures], np.ndarray]
     """True for each agent that has it."""
 
@@ -134,7 +134,7 @@ def judge(claim: Claim, agents: Measures) -> Finding:
     if claim.needs:
         counted = agents.take(claim.needs.met(agents))
         if not len(counted):
-            doubts.append(f"It needs agents that {claim.needs.text}, and there are none.")
+            doubts.append(f"No agent {claim.needs.text}, so any number here is provisional.")
         elif len(counted) < len(agents):
             notes.append(
                 f"From the {len(counted)} of {len(agents)} agents that {claim.needs.text}."
@@ -147,7 +147,8 @@ def judge(claim: Claim, agents: Measures) -> Finding:
         doubts.append("The data leave it undefined.")
     if not doubts and any(check.excludes_zero and _spans_zero(own) for check, own in checked):
         doubts.append("The interval spans zero.")
-    notes += [f"{check.label}: {own}." for check, own in checked[1:] if not math.isnan(own.value)]
+    further = [(check.label.rstrip(","), own) for check, own in checked[1:]]
+    notes += [f"{label}: {own}." for label, own in further if not math.isnan(own.value)]
     holds = all(check.passes(estimate.value) for check, estimate in checked)
     measured, interval = estimates[0]
     return Finding(

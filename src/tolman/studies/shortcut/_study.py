@@ -2,10 +2,17 @@
 
 from typing import final
 
-from tolman.lab import Analysis, Run, Study, TrainedAgent
+import xarray as xr
 
-from ..general import General
+from tolman.lab import Analysis, Run, Study, TrainedAgent, explorer_agents
+from tolman.report import Report
+
+from . import _story
+from ._claims import findings
+from ._results import Results, measure
+from ._sections import _behaviour, _decoding, _landmark, _lesions, _maps, _routes
 from ._settings import PRESETS, SETTINGS, SIZES
+from ._statistics import dip, measures_of
 
 
 @final
@@ -19,4 +26,35 @@ class Shortcut(Study):
     choices = {"size": SIZES, "preset": PRESETS}  # noqa: RUF012
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
-        return General().analyse(run, explore)
+        results = measure(run)
+        agents = measures_of(results)
+        sections = [
+            _behaviour.section(results),
+            _maps.section(results),
+            _landmark.section(results, dip(agents)),
+            _routes.section(results),
+            _lesions.section(results),
+            _decoding.section(results),
+        ]
+        report = Report(
+            _story.TITLE,
+            _story.QUESTION,
+            _story.answer(results),
+            headline=_behaviour.headline(results),
+            findings=findings(agents),
+            caveat=_story.caveat(results),
+            sections=[section for section in sections if section],
+            explorer=explorer_agents(run, explore, _unit_scores(results)),
+            citation=_story.CITATION,
+        )
+        return Analysis(results.final[_behaviour.METRICS].to_dict("index"), report)
+
+
+def _unit_scores(results: Results) -> dict[str, xr.Dataset]:
+    return {
+        name: units["sensitivity"]
+        .rename(row="checkpoint")
+        .assign_attrs(long_name="Landmark sensitivity")
+        .to_dataset()
+        for name, units in results.units.items()
+    }

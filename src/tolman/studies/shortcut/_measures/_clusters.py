@@ -1,0 +1,69 @@
+"""Families of maps, over all units, agents and checkpoints."""
+
+import numpy as np
+import xarray as xr
+
+from tolman import analysis
+from tolman.lab import Run
+
+from .._episodes import analysed
+from .._settings import CORRIDOR_Y
+from ._units import MAP_SCALE, unit_maps
+
+PAIRS = ("Goal", "Entrance", "Corridor", "Pair 4", "Pair 5", "Pair 6")
+_FITS = 5
+_EXAMPLES = 2000
+
+
+def regions(maps: xr.DataArray) -> dict[str, xr.DataArray]:
+    """The parts of the maze after which the first three pairs are named."""
+    x, y = xr.broadcast(maps["x"], maps["y"])
+    masks = ((x > 250) & (y > CORRIDOR_Y), (x < 100) & (y > 200), y > CORRIDOR_Y)
+    return dict(zip(PAIRS, masks, strict=False))
+
+
+def map_clusters(run: Run) -> xr.Dataset:
+    """Twelve clusters, numbered so that 2k and 2k + 1 are the two signs of `PAIRS[k]`.
+
+    Along `map`, each map has its `owner`, `checkpoint`, `unit`, `local_variance` and `cluster`.
+    `sums` adds up each agent's maps by cluster, for several fits that are matched to the first.
+    `examples` is a random sample of the maps.
+    """
+    pooled = _pooled(run)
+    maps, owner = pooled["maps"], pooled["owner"].values
+    first, *others = (analysis.cluster_centres(maps, seed=seed) for seed in range(_FITS))
+    first = first[_in_pairs(first)]
+    fits = [first, *(fit[analysis.match_centres(first, fit)["match"].values] for fit in others)]
+    labels = np.stack([analysis.nearest_centre(maps, fit).values for fit in fits])
+    member = labels[:, None] == np.arange(len(first))[:, None]
+    sums = [
+        np.tensordot(member[..., own], maps.values[own] / np.float32(MAP_SCALE), 1)
+        for own in (owner == index for index in range(len(run.agents)))
+    ]
+    chosen = np.sort(np.random.default_rng(0).permutation(len(maps))[:_EXAMPLES])
+    return pooled.drop_vars("maps").assign(
+        cluster=("map", labels[0]),
+        sums=(("agent", "fit", "centre", "y", "x"), np.stack(sums)),
+        examples=(("example", "y", "x"), maps.values[chosen] / np.float32(MAP_SCALE)),
+        example=chosen,
+    )
+
+
+def _pooled(run: Run) -> xr.Dataset:
+    parts = []
+    for index, (agent, own) in enumerate(
+        zip(run.agents.values(), run.measure(unit_maps), strict=True)
+    ):
+        if checkpoints := analysed(agent):
+            own = own[["maps", "local_variance"]].isel(row=list(checkpoints))
+            own = own.assign(checkpoint=("row", list(checkpoints.values())), owner=index)
+            parts.append(own.stack(map=("row", "unit"), create_index=False).transpose("map", ...))
+    return xr.concat(parts, "map", data_vars="all").drop_vars("row").reset_coords()
+
+
+def _in_pairs(centres: xr.DataArray) -> np.ndarray:
+    """The clusters pair by pair, the named pairs first."""
+    pairs = analysis.opposite_pairs(centres)
+    named = list(analysis.name_pairs(centres, pairs, regions(centres)).values())
+    order = [*named, *pairs.index.difference(named)]
+    return pairs.loc[order, ["positive", "negative"]].to_numpy().ravel()

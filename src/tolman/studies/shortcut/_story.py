@@ -1,0 +1,88 @@
+"""The report's first screen: what was asked, what was found, and what limits it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ._results import LAST, Results
+from ._settings import PROBABILITIES
+
+TITLE = "Learning to take a shortcut"
+QUESTION = (
+    "Agents learn to reach a hidden goal in a maze. A door offers a shortcut, but it is open in "
+    "only a share p of their training episodes. How does that upbringing shape the route that they "
+    "take, and what the units of their network encode? This run repeats a study by Liu and "
+    "Borisyuk."
+)
+CITATION = (
+    "Liu and Borisyuk, “A Role of Environmental Complexity on Representation Learning in Deep "
+    "Reinforcement Learning Agents”."
+)
+
+
+def answer(results: Results) -> str:
+    """What the agents that began to learn do, and how their units changed."""
+    course, final = results.course, results.final
+    if course.empty:
+        return "No agent began to learn in the steps allowed, so there is nothing to compare."
+    learners = final.loc[course["agent"].unique()]
+    if (success := learners["success_rate"].mean()) < 0.5:
+        return (
+            f"The agents have not learned the maze: they reach the goal in {success:.0%} of test "
+            "episodes. The figures describe networks that are nearly untrained."
+        )
+    return f"{_behaviour(learners)} {_codes(results)}"
+
+
+def _behaviour(learners: pd.DataFrame) -> str:
+    means = learners.groupby(["p", "condition"])[["shortcut_rate"]].mean().reset_index()
+    (_, low), (_, high) = means.iloc[[0, -1]].iterrows()
+
+    def who(row: pd.Series) -> str:
+        usual = row["condition"] == f"p{row['p']:g}"
+        return f"p = {row['p']:g}" + ("" if usual else f" ({row['condition']})")
+
+    first = (
+        f"When the door is open, agents raised at {who(high)} take the shortcut "
+        f"{high['shortcut_rate']:.0%} of the time"
+    )
+    others = f", and those raised at {who(low)} take it {low['shortcut_rate']:.0%} of the time"
+    return f"{first}{others if len(means) > 1 else ''}."
+
+
+def _codes(results: Results) -> str:
+    course, late = results.course, results.late.mean(numeric_only=True)
+    onset = course[course["checkpoint"] == 0].mean(numeric_only=True)
+
+    def change(measure: str, down: str, up: str, name: str) -> str:
+        word = down if late[measure] < onset[measure] else up
+        return f"{word} ({name}{onset[measure]:.2f} to {late[measure]:.2f})"
+
+    maps = change("local_variance", "smoother", "rougher", "local variance ")
+    text = f"With learning, the units' maps of the maze grow {maps}"
+    if pd.notna(late["separation"] - onset["separation"]):
+        routes = change("separation", "less distinct", "more distinct", "separation ")
+        text += f", and their activity on the way to the two routes grows {routes}"
+    return f"{text}."
+
+
+def caveat(results: Results) -> str:
+    """Where this run falls short of the paper's, and which agents are left out."""
+    return " ".join(_limits(results))
+
+
+def _limits(results: Results) -> Iterator[str]:
+    final, course = results.final, results.course
+    if len(idle := final.index[~final["agent"].isin(course["agent"])]):
+        names = ", ".join(idle[:5]) + (" and others" if len(idle) > 5 else "")
+        yield (
+            f"{len(idle)} of {len(final)} never began to learn ({names}). They are listed and count "
+            "towards the time to onset, but have no checkpoints for the other claims."
+        )
+    is_short = not (course["checkpoint"] == LAST).any()
+    if is_short or not set(PROBABILITIES) <= set(final["p"]):
+        lack = "training is shorter" if is_short else "there are fewer values of p"
+        yield f"Many claims need the full study, `--size paper`: here {lack} than in the paper."
+    if final["condition"].nunique() > final["p"].nunique():
+        yield "The claims pool conditions that share a p."
+    yield "The paper gives few numbers, so the rules that judge its claims are ours."
