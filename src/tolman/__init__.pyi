@@ -6,3 +6,5 @@ from .studies import load as load
 from .studies import run as run
 from .studies import show as show
 from .studies import watch as watch
+from .lab import cells as cells
+from .studies import check as check

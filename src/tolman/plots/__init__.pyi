@@ -25,3 +25,10 @@ from ._style import letter as letter
 from ._style import panels as panels
 from ._style import render as render
 from ._style import style as style
+from ._cells import RATE_COLOURS as RATE_COLOURS
+from ._cells import class_shares as class_shares
+from ._cells import coverage as coverage
+from ._cells import remapping as remapping
+from ._cells import score_distributions as score_distributions
+from ._cells import similarity as similarity
+from ._preview import preview as preview

@@ -10,3 +10,7 @@ from ._finding import Finding as Finding
 from ._finding import Verdict as Verdict
 from ._write import write_report as write_report
 from ._page import readable as readable
+from ._cards import cards as cards
+from ._cell_report import cell_report as cell_report
+from ._cell_report import cell_sections as cell_sections
+from ._cell_source import CellSource as CellSource

@@ -1,0 +1,182 @@
+"""The data of the cards that show each unit: bytes, from which the browser draws them."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from jaxtyping import Float
+from matplotlib.colors import to_hex
+
+from tolman import plots
+from tolman.data import Layout
+
+from ._cell_source import CellSource
+from ._content import Widget
+from ._explorer import _arena, _listed, pack
+
+SHADES = 63
+"""Of a colour scale. The code after the last stands for NaN."""
+LIFT = 255
+"""In a path's coordinates, which run from 0 to 254: the pen is lifted."""
+
+SCORES = {
+    "information_bits_per_spike": "Information",
+    "stability": "Stability",
+    "grid_score": "Grid score",
+    "border_score": "Border score",
+    "hd_vector_length": "Vector length",
+    "speed_score": "Speed score",
+}
+"""The scores that decide the classes."""
+
+_MOST_ACROSS, _MOST_ALONG_TRACK, _MOST_PATH, _BARS = 80, 240, 30_000, 24
+_DOTS, _DOTS_A_UNIT = 400_000, (400, 6000)
+"""Spikes or samples of activity that are drawn: on the whole page, and the range for one unit."""
+
+
+def card_scores(source: CellSource) -> dict[str, str]:
+    """The scores on a source's cards, by name and label, whether or not they are defined."""
+    grid = "grid_score" if source.settings.grid_variant == "expanding" else "grid_annulus_score"
+    return {grid if name == "grid_score" else name: label for name, label in SCORES.items()}
+
+
+def cards(source: CellSource) -> Widget:
+    """A sortable card for each unit: its path, maps, direction tuning, scores and class."""
+    result = source.result
+    is_track = "y" not in result.dims
+    shown = result["signed_map" if "signed_map" in result else "rate_map"].values
+    shown = shown[:, None] if is_track else shown
+    low, peak = np.fmin.reduce(shown, (1, 2)).clip(max=0), np.fmax.reduce(shown, (1, 2))
+    maps, merged = _coarse(shown, _MOST_ALONG_TRACK if is_track else _MOST_ACROSS)
+    layout = Layout.model_validate_json(result.attrs["layout"])
+    size, (x0, _, y0, _) = merged * (source.settings.bin or 1), layout.bounds
+    in_hertz = source.recording is None or "spike_time" in source.recording
+    steps = np.r_[np.linspace(0, 1, SHADES), np.nan]
+    data = {
+        "units": result["unit"].values.tolist(),
+        "classes": result["cell_class"].values.tolist() if source.has_classes else [],
+        "labels": result["label"].values.tolist(),
+        "rateUnit": " Hz" if in_hertz and result.attrs["time_unit"] == "s" else "",
+        "lengthUnit": " cm" * (result.attrs["length_unit"] == "cm"),
+        "ratePalette": [to_hex(colour) for colour in plots.RATE_COLOURS(steps)],
+        "signedPalette": [to_hex(colour) for colour in plots.MAP_COLOURS(steps)],
+        "arena": _arena(layout),
+        "isTrack": is_track,
+        "shape": maps.shape[1:],
+        "extent": (x0, x0 + size * maps.shape[2], y0, y0 + size * maps.shape[1]),
+        "maps": _shades(maps, low[:, None, None], peak[:, None, None]),
+        "low": _listed(low),
+        "peak": _listed(peak),
+        "mean": _listed(result["mean_rate_hz"]),
+        "spikes": _listed(result["spikes"]),
+        "spacing": _listed(result["grid_spacing"]),
+        "alpha": source.settings.alpha,
+        "scores": [
+            _score(result, name, "Bits per spike" if in_hertz and "bits" in name else label)
+            for name, label in card_scores(source).items()
+            if result[name].notnull().any()
+        ],
+        "lags": None if is_track else _autocorrelograms(result),
+        "tuning": _tuning(result) if result["hd_vector_length"].notnull().any() else None,
+        "path": None if source.path is None else _path(source, layout),
+    }
+    return Widget("cards", data)
+
+
+def _shades(values: np.ndarray, low: Any, high: Any) -> str:
+    position = ((values - low) / np.where(high > low, high - low, 1)).clip(0, 1)
+    return pack(np.nan_to_num(np.rint(position * (SHADES - 1)), nan=SHADES))
+
+
+def _coarse(maps: Float[np.ndarray, "unit y x"], most: int) -> tuple[np.ndarray, int]:
+    """Maps with no more bins than a card can show, and how many were merged along each axis."""
+    merged = math.ceil(max(maps.shape[1:]) / most)
+    if merged > 1:
+        blocks = xr.DataArray(maps, dims=("unit", "y", "x"))
+        maps = blocks.coarsen(y=merged, x=merged, boundary="pad").mean().values  # type: ignore[attr-defined]
+    return maps, merged
+
+
+def _autocorrelograms(result: xr.Dataset) -> dict[str, Any]:
+    """Half of each, since the other half is the same turned about the centre."""
+    whole = result["autocorrelogram"].values
+    every = math.ceil(max(whole.shape[1:]) / _MOST_ACROSS)
+    row, column = (count // 2 % every for count in whole.shape[1:])
+    kept = whole[:, row::every, column::every]
+    flat = kept.reshape(len(kept), -1)
+    return {"shape": kept.shape[1:], "halves": _shades(flat[:, : flat.shape[1] // 2 + 1], -1, 1)}
+
+
+def _tuning(result: xr.Dataset) -> dict[str, Any]:
+    curves = result["tuning_curve"].values
+    peak = np.fmax.reduce(curves, axis=1)
+    return {
+        "degrees": _listed(result["direction"]),
+        "curves": _shades(curves, 0, peak[:, None]),
+        "peak": _listed(peak),
+        "preferred": _listed(result["hd_direction_deg"].round()),
+    }
+
+
+def _score(result: xr.Dataset, name: str, label: str) -> dict[str, Any]:
+    values = result[name].values
+    reasons = result["reason"].sel(score=name).values
+    score = {
+        "label": label,
+        "values": _listed(values),
+        "reasons": {unit: str(reason) for unit, reason in enumerate(reasons) if reason},
+        "bars": None,
+    }
+    if name not in result["test_score"].values:
+        return score
+    test = result["test"].values[result["test_score"].values == name].item()
+    null = result["null"].sel(test=test).values
+    both = np.column_stack([values, null])
+    low, high = np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)
+    place = (both - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
+    unit, shuffle = np.nonzero(~np.isnan(null))
+    bar = np.minimum(place[unit, shuffle + 1] * _BARS, _BARS - 1).astype(int)
+    counts = np.bincount(unit * _BARS + bar, minlength=len(null) * _BARS).reshape(-1, _BARS)
+    return score | {
+        "p": _listed(result[f"{test}_p"]),
+        "place": _listed(place[:, 0].round(3)),
+        "bars": pack(np.ceil(SHADES * counts / counts.max(axis=1, keepdims=True).clip(1))),
+    }
+
+
+def _path(source: CellSource, layout: Layout) -> dict[str, Any]:
+    """The path, with each unit's spikes or its activity at some samples. A track's y is time."""
+    path, units = source.path, source.result.sizes["unit"]
+    assert source.recording is not None and path is not None
+    x0, x1, y0, y1 = layout.bounds
+    time, kept = path["time"].values, path["kept"].values
+    up, ends = (path["y"].values, (y0, y1)) if "y" in path else (time, time[[0, -1]])
+    points = np.rint(
+        [np.interp(path["x"].values, (x0, x1), (0, LIFT - 1)), np.interp(up, ends, (0, LIFT - 1))]
+    ).astype(np.uint8)
+    every = math.ceil(len(time) / _MOST_PATH)
+    breaks = np.flatnonzero(np.diff(path["stretch"].values[::every])) + 1
+    line = {"line": pack(np.insert(points[:, ::every], breaks, LIFT, axis=1))}
+    most = int(np.clip(_DOTS // units, *_DOTS_A_UNIT))
+    rng = np.random.default_rng(0)
+
+    def some(samples: np.ndarray, count: int) -> np.ndarray:
+        return samples if len(samples) <= count else np.sort(rng.choice(samples, count, False))
+
+    if "spike_time" not in source.recording:
+        chosen = some(np.flatnonzero(kept), 2 * most)
+        activity = source.recording["activity"].values[path["sample"].values[chosen]].T
+        lowest, highest = np.fmin.reduce(activity, 1).clip(max=0), np.fmax.reduce(activity, 1)
+        shades = _shades(activity, lowest[:, None], highest[:, None])
+        return line | {"dots": pack(points[:, chosen]), "activity": shades}
+    spike_time, owner = (source.recording[f"spike_{key}"].values for key in ("time", "unit"))
+    order = np.argsort(owner, kind="stable")
+    end, fired = time + path["dwell"].values, []
+    for own in np.split(order, np.searchsorted(owner[order], np.arange(1, units))):
+        sample = np.searchsorted(time, spike_time[own], side="right") - 1
+        fired.append(
+            some(sample[(sample >= 0) & (spike_time[own] < end[sample]) & kept[sample]], most)
+        )
+    first = np.cumsum([0, *map(len, fired)]).tolist()
+    return line | {"dots": pack(points[:, np.concatenate(fired)]), "first": first}

@@ -1,0 +1,160 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+import tolman
+from tolman.cli import main
+
+CONTRACT = [
+    *("unit", "spikes", "mean_rate_hz", "peak_rate_hz", "information_bits_per_spike"),
+    *("information_p", "sparsity", "grid_score", "grid_spacing_cm", "border_score"),
+    "hd_vector_length",
+]
+TIME = np.arange(600) / 10
+X, Y = 40 * np.sin(TIME), 40 * np.sin(0.37 * TIME)
+BOTH = "positions.csv --spikes spikes.csv"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    """A minute of tracking, and a unit at 1 Hz whose times are in seconds or milliseconds."""
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"t": TIME, "x": X, "y": Y}).to_csv("positions.csv", index=False)
+    for name, factor in (("spikes", 1), ("milliseconds", 1000)):
+        table = pd.DataFrame({"unit": "=1+1", "t": factor * (np.arange(60) + 0.5)})
+        table.to_csv(f"{name}.csv", index=False)
+
+
+@pytest.fixture
+def command(capsys):
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(["cells", *line.split()])
+        printed = capsys.readouterr()
+        return stop.value.code, printed.err + printed.out
+
+    return run
+
+
+def test_the_contract(command):
+    flags = "--arena -50,50,-50,50 --bin 5 --sigma 0 --min-speed 0 --shuffles 19 --seed 1"
+    status, printed = command(f"{BOTH} {flags}")
+    assert status == 0 and "60 spikes of 1 unit" in printed and "600 samples" in printed
+    table = pd.read_csv("cells/positions/cells.csv", keep_default_na=False)
+    (row,) = table[CONTRACT].to_dict("records")
+    assert row["unit"] == "'=1+1" and row["spikes"] == 60 and row["hd_vector_length"] == ""
+    assert row["mean_rate_hz"] == pytest.approx(1) and 0.05 <= row["information_p"] <= 1
+    assert "60 spikes of 1 unit" in Path("cells/positions/report.html").read_text("utf-8")
+
+    same = {"arena": (-50, 50, -50, 50), "bin": 5, "sigma": 0, "shuffles": 19, "seed": 1}
+    found = tolman.cells("positions.csv", "spikes.csv", quiet=True, **same)  # over its own result
+    assert found.table["information_p"].item() == row["information_p"]
+    assert found.table["sparsity"].item() == pytest.approx(row["sparsity"])
+
+
+def test_milliseconds_are_refused_until_stated(command):
+    status, printed = command("positions.csv --spikes milliseconds.csv --shuffles 0")
+    assert status == 2 and "0 to 59.9 s" in printed and "500 to 59500" in printed
+    assert not Path("cells").exists()
+    stated = "positions.csv --spikes milliseconds.csv --shuffles 0 --spike-time-unit ms --out out"
+    assert command(stated)[0] == 0
+    row = pd.read_csv("out/cells.csv").iloc[0]
+    assert (row["spikes"], row["mean_rate_hz"]) == (60, pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{BOTH} --arena 1,2,3", "X0,X1,Y0,Y1"),
+        (f"{BOTH} --arena 50,-50,-50,50", "x0 < x1"),
+        (f"{BOTH} --arena nan,50,-50,50", "`arena"),
+        (f"{BOTH} --bin 0", "`bin` cannot be 0"),
+        (f"{BOTH} --sigma -1", "`sigma` cannot be -1"),
+        (f"{BOTH} --shuffles many", "--shuffles"),
+        (f"{BOTH} --seed -1", "`seed` cannot be -1"),
+        (f"{BOTH} --min-speed 900", "the fastest is"),
+        (f"{BOTH} --time-unit hours", "`time_unit` cannot be"),
+        (f"{BOTH} --frame-rate -3", "frame"),
+        (f"{BOTH} --columns.z East", "no column `z`"),
+        (f"{BOTH} --set alhpa=0.01", "Did you mean `alpha`?"),
+        (f"{BOTH} --set out=here", "cannot change `out`"),
+        (f"{BOTH} --checkpoint 0", "is for run folders"),
+        (f"{BOTH} --layer gru", "need an agent"),
+        (f"{BOTH} --same-units", "needs `against`"),
+        (f"{BOTH} --against positions.csv", "no units to compare"),
+        (f"{BOTH} --out spikes.csv/here", "a file is in the way"),
+        ("absent.csv", "does not exist"),
+    ],
+)
+def test_bad_input_gets_one_message(command, line, message):
+    status, printed = command(line)
+    (complaint,) = printed.split("tolman: ")[1:]
+    assert status == 2 and message in complaint and complaint.count("\n") == 1
+    assert not Path("cells").exists()
+
+
+@pytest.mark.parametrize(
+    "theirs", [["cells.csv"], ["report.html"], ["experiment.toml", "agents/one"]], ids=str
+)
+def test_nothing_of_the_users_is_written_over(command, theirs):
+    for path in (Path("out", name) for name in theirs):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("unit,t\na,1\n")
+    before = sorted(Path("out").rglob("*"))
+    status, printed = command(f"{BOTH} --out out")
+    assert status == 2 and "--out" in printed and sorted(Path("out").rglob("*")) == before
+    assert Path("out", theirs[0]).read_text() == "unit,t\na,1\n"
+
+
+def test_positions_alone_give_their_coverage(command):
+    status, printed = command("positions.csv --out out")
+    assert status == 0 and "no units" in printed
+    table = pd.read_csv("out/cells.csv")
+    assert table.empty and set(CONTRACT) <= set(table)
+    assert Path("out/figures/cells-coverage.png").exists()
+
+
+def test_a_finished_map_is_scored_without_shuffles(command):
+    savemat("map.mat", {"rate": np.kron([[4.0, 0], [0, 0]], np.ones((10, 10)))})
+    status, printed = command("map.mat --out out")
+    assert status == 0 and "occupancy is taken as uniform" in printed
+    row = pd.read_csv("out/cells.csv").iloc[0]
+    assert row["information_bits_per_spike"] == pytest.approx(2)  # log2(1 / a quarter)
+    assert np.isnan(row["information_p"])
+
+
+@pytest.mark.parametrize("axes", ["xy", "x"])
+def test_two_recordings_of_the_same_units(axes):
+    def fields(centres, shrink):
+        place = dict(zip(axes, (shrink * X, Y), strict=False))
+        activity = np.exp(-(((X[:, None] - centres) / 12) ** 2))
+        return tolman.recording(activity, time=TIME, length_unit="cm", **place)
+
+    centres = np.linspace(-35, 35, 8)
+    found = tolman.cells(
+        fields(centres, 1), against=fields(-centres, 0.97), same_units=True, shuffles=0, quiet=True
+    )
+    # Mirrored fields remap, and leave the same places alike.
+    assert found.comparison.remapping["spatial_correlation"].mean() < 0.2
+    assert found.comparison.similarity["similarity"] > 0.9
+    drawn = {path.stem for path in found.report.parent.glob("figures/*.png")}
+    assert {"cells-scores", "cells-remapping", "cells-similarity"} <= drawn
+    assert len(pd.read_csv(found.report.with_name("cells-against.csv"))) == 8
+
+
+def test_help_stays_light_and_files_need_no_jax():
+    script = f"""
+import contextlib, sys
+from tolman.cli import main
+for line, heavy in (("--help", "pydantic"), ("cells {BOTH} --shuffles 0", "jax")):
+    with contextlib.suppress(SystemExit):
+        main(line.split())
+    assert heavy not in sys.modules, heavy
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert Path("cells/positions/report.html").exists()
