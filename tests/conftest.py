@@ -64,3 +64,9 @@ def shortcut():
     from tolman.studies import resolve
 
     return resolve("shortcut", {})[1].setup("p0.5", "shortcut")
+
+
+def pytest_configure(config):
+    """Most of the suite's time would go to compiling the same programs on every run."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.cache.mkdir("compiled")))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")

@@ -101,3 +101,20 @@ def test_a_population_under_vmap():
 def test_inputs_of_the_wrong_width_are_refused():
     with pytest.raises(TypeError):
         Dense.orthogonal(32, 32, 1, jr.key(0))(jnp.ones((4, 64)))
+
+
+@pytest.mark.parametrize(("steps", "batch", "width"), [(6, 10, 64), (3, 20, 32)])
+def test_gpu_kernel_for_a_population(steps, batch, width):
+    """Without a GPU, Pallas interprets the kernel."""
+    from tolman.nets._gru import plain_loop
+    from tolman.nets._gru_gpu import gpu_loop
+
+    shapes = [(steps, batch, 3 * width), (width, 3 * width), (3 * width,), (batch, width)]
+    arguments = noisy([np.zeros((2, *shape), np.float32) for shape in shapes], 2)
+    kept = jr.bernoulli(jr.key(1), 0.8, (2, steps, batch)).astype(float)
+    with jax.default_matmul_precision("highest"):
+        assert_same_values_and_gradients(
+            lambda *a: jax.vmap(gpu_loop)(*a, kept),
+            lambda *a: jax.vmap(plain_loop)(*a, kept),
+            *arguments,
+        )

@@ -74,18 +74,47 @@ def run(
     _print_results(results)
 
 
+def check(
+    source: str,
+    /,
+    *,
+    size: Size | None = None,
+    set: Repeated = None,
+    out: Path | None = None,
+    workers: int | None = None,
+) -> None:
+    """Validate an experiment, draw its world and senses, and estimate its time and disk.
+
+    Args:
+        source: An experiment file, or a study.
+        size: The size to estimate.
+        set: Change a setting, as KEY=VALUE. May be repeated.
+        out: The PNG to write. By default, one under runs/.
+        workers: The processes to estimate for. By default, one a core.
+    """
+    print(tolman.check(source, size=size, set=_assignments(set), out=out, workers=workers))
+
+
 def report(
-    folder: Path, /, *, agent: str | None = None, trust: bool = False, workers: int | None = None
+    folder: Path,
+    /,
+    *,
+    agent: str | None = None,
+    cells: bool = False,
+    trust: bool = False,
+    workers: int | None = None,
 ) -> None:
     """Analyse a run folder and write its report again.
 
     Args:
         folder: The run folder.
         agent: Write a report of its own that shows this agent at every checkpoint.
+        cells: Add an agent's place, grid, border, head-direction and speed cells, as cards.
         trust: Allow the import of its author's own classes, which replays need.
         workers: Processes to use. By default, one a core.
     """
-    print(f"Report: {tolman.analyse(folder, agent=agent, trust=trust, workers=workers)}")
+    page = tolman.analyse(folder, agent=agent, cells=cells, trust=trust, workers=workers)
+    print(f"Report: {page}")
 
 
 def watch(

@@ -2,11 +2,12 @@
 
 import abc
 
+import jax
 from jaxtyping import PRNGKeyArray
 
 from ._agent import Agent
 from ._environment import Environment
-from ._rollout import Brain, Episodes
+from ._rollout import Brain, Cohort, Episodes
 from ._settings import Part
 from ._world import State
 
@@ -36,3 +37,15 @@ class Learner(Part):
     @abc.abstractmethod
     def brain(self, state: State) -> Brain:
         """The part of the state that an agent needs in order to act."""
+
+    def restart(
+        self, environment: Environment, agent: Agent, state: State, key: PRNGKeyArray
+    ) -> State:
+        """The same learning at the start of new episodes, as when a phase changes the world."""
+
+        def anew(node: State) -> State:
+            if not isinstance(node, Cohort):
+                return node
+            return Cohort.start(environment, agent, node.brain, len(node.situation.steps), key)
+
+        return jax.tree.map(anew, state, is_leaf=lambda node: isinstance(node, Cohort))

@@ -66,6 +66,11 @@ class Part(Settings):
             return kind_of(cls.__name__)
         return f"{cls.__module__}:{cls.__qualname__}"
 
+    @property
+    def needs_trust(self) -> bool:
+        """Whether using these settings can run code of their author's choosing."""
+        return False
+
 
 def kind_of(class_name: str) -> str:
     """`SelfMotion` is `self-motion`, and `PPO` is `ppo`."""

@@ -62,6 +62,10 @@ class World(Part):
         """The world from above, if it can be drawn so."""
         return None
 
+    def default_senses(self) -> list[dict[str, Any]]:
+        """The settings of the senses for an experiment that names none."""
+        return []
+
     def probes(self) -> dict[str, dict[str, Any]]:
         """This world's standard tests, as changes to the settings. The ordinary trial is first."""
         return {"default": {}}
@@ -72,7 +76,7 @@ class World(Part):
 
     def reset_batch(
         self,
-        keys: PRNGKeyArray,
+        keys: Array,
         states: State | None = None,
         finished: Bool[Array, " batch"] | None = None,
     ) -> State:
@@ -80,6 +84,6 @@ class World(Part):
         fresh = jax.vmap(self.reset)(keys)
         return fresh if finished is None else where(finished, fresh, states)
 
-    def step_batch(self, states: State, actions: Action, keys: PRNGKeyArray) -> Outcome:
+    def step_batch(self, states: State, actions: Action, keys: Array) -> Outcome:
         """`step` for a batch."""
         return jax.vmap(self.step)(states, actions, keys)

@@ -29,3 +29,10 @@ from ._claims import Claim as Claim
 from ._claims import Measures as Measures
 from ._claims import Need as Need
 from ._claims import judge as judge
+from ._cell_sources import agent_cells as agent_cells
+from ._cells import Cells as Cells
+from ._cells import cells as cells
+from ._foraging import forage as forage
+from ._leading import lead as lead
+from ._forecast import Forecast as Forecast
+from ._forecast import forecast as forecast

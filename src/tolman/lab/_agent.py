@@ -12,9 +12,9 @@ from tolman.data import InputError, Recording, load_dataset
 
 from ._arrays import load_tree
 from ._evaluation import record
-from ._experiment import Evaluation, Setup
-from ._job import Job
-from ._ledger import Ledger
+from ._job import Job, Stage
+from ._ledger import Checkpoint, Ledger
+from ._setup import Evaluation, Setup
 from ._validation import validated
 
 
@@ -46,19 +46,23 @@ class TrainedAgent:
         """The training episodes of each update: their number, and means over them."""
         return pd.read_csv(self.job.folder.progress)
 
+    def stage(self, checkpoint: int = -1) -> Stage:
+        """The phase's `name`, `setup` and `probes` under which a checkpoint is evaluated."""
+        return self.job.stage(self._checkpoint(checkpoint).steps)
+
     def recording(self, checkpoint: int = -1) -> Recording:
         """The stored evaluation episodes."""
-        return load_dataset(self.job.folder.recording(self._update(checkpoint)))
+        return load_dataset(self.job.folder.recording(self._checkpoint(checkpoint).update))
 
     def brain(self, checkpoint: int = -1) -> Brain:
         """The weights and observation statistics."""
         if unopened := self.setup.unopened():
             raise InputError(
-                f"Running {self.name} means importing `{unopened[0]}`. If you trust this run "
-                "folder, pass `--trust`, or `trust=True` in Python."
+                f"Running {self.name} means running the code behind `{unopened[0]}`. If you trust "
+                "this run folder, pass `--trust`, or `trust=True` in Python."
             )
-        path = self.job.folder.checkpoint(self._update(checkpoint))
-        return load_tree(path, self.job.brain_shapes)[0]
+        path = self.job.folder.checkpoint(self._checkpoint(checkpoint).update)
+        return load_tree(path, self.job.brain_shapes)
 
     def record(
         self,
@@ -78,14 +82,15 @@ class TrainedAgent:
             senses: Also record what it takes to draw the senses.
             evaluation: Other `episodes`, `greedy`, `layers` or `probes` than the experiment's.
         """
-        brain, probes = self.brain(checkpoint), self.job.probes
+        brain, stage = self.brain(checkpoint), self.stage(checkpoint)
         table = self.setup.evaluation.model_dump() | evaluation
         settings = validated(Evaluation, table, self.name, trust=False)
         if "probes" in evaluation:
-            probes = self.setup.model_copy(update={"evaluation": settings}).probes(self.name)
+            probed = stage.setup.model_copy(update={"evaluation": settings})
+            stage = stage._replace(probes=probed.probes(self.name))
         held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
         return record(
-            {name: probe.environment() for name, probe in probes.items()},
+            stage.environments(),
             self.setup.agent,
             brain,
             settings,
@@ -105,8 +110,8 @@ class TrainedAgent:
             raise InputError(f"Name the units of `{layer}` by number, from 0 to {len(means) - 1}.")
         return np.where(np.isin(everyone, units), means, np.nan).astype(np.float32)
 
-    def _update(self, checkpoint: int) -> int:
+    def _checkpoint(self, checkpoint: int) -> Checkpoint:
         count = len(self.ledger.checkpoints)
         if not -count <= checkpoint < count:
             raise InputError(f"{self.name} has checkpoints 0 to {count - 1}, and no {checkpoint}.")
-        return self.ledger.checkpoints[checkpoint].update
+        return self.ledger.checkpoints[checkpoint]

@@ -5,6 +5,7 @@ import json
 import math
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -13,11 +14,14 @@ from typing import Any
 from rich.console import Console
 
 from tolman.data import InputError, read_text, write_text
-from tolman.report import write_report
+from tolman.report import Section, write_report
 
+from ._cell_sources import agent_cells
 from ._experiment import Experiment
 from ._folder import EXPERIMENT, SUMMARY, enrol, occupied
-from ._population import TrainingError, jobs_of, raise_population, rehearse
+from ._job import jobs_of
+from ._population import TrainingError, gpu_count, raise_population
+from ._rehearsal import rehearse
 from ._run import FORMAT, Run
 from ._study import Analysis, Study
 from ._workers import local_workers, worker_count
@@ -36,18 +40,21 @@ def conduct(
 ) -> Run:
     """Raise whichever agents the folder lacks, then analyse all that it holds."""
     began, count = time.monotonic(), worker_count(workers)
-    jobs = jobs_of(experiment, folder.resolve(), place)
-    rehearse(jobs, place)
+    gpus, jobs = gpu_count(), jobs_of(experiment, folder.resolve(), place)
+    on_host = rehearse(jobs, place)
+    gpus = 0 if on_host else gpus
     with occupied(folder), local_workers(count) as pool:
         enrol(folder, experiment)
-        console.print(f"{place}: {len(jobs)} agents on {count} workers, into {folder}")
+        cards = f" and {gpus} GPU{'s' * (gpus > 1)}" if gpus else ""
+        console.print(f"{place}: {len(jobs)} agents on {count} workers{cards}, into {folder}")
         try:
-            failures = raise_population(jobs, pool, count, console)
+            failures = raise_population(jobs, pool, count, gpus, console)
         finally:
-            _add_time(folder, count, "training_seconds", time.monotonic() - began)
+            machine = {"device": "gpu" if gpus else "cpu", "workers": count}
+            _add_time(folder, "training_seconds", time.monotonic() - began, machine)
         run = Run(folder, trust=True, pool=pool, console=console)
         if run.agents:
-            _publish(study, run, None, count, console)
+            _publish(study, run, None, console)
     if failures:
         causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
         raise TrainingError(f"{len(failures)} of {len(jobs)} agents failed:{causes}")
@@ -62,43 +69,62 @@ def analyse(
     trust: bool,
     workers: int | None,
     console: Console,
+    cells: bool = False,
 ) -> Path:
     """Analyse a folder again, and return the page that was written."""
     count = worker_count(workers)
     with occupied(folder), local_workers(count) as pool:
         run = Run(folder, trust=trust, pool=pool, console=console)
         run.agent(agent)
-        return _publish(study, run, agent, count, console)
+        more = agent_cells(run.agent(agent), console=console) if cells else []
+        return _publish(study, run, agent, console, more)
 
 
-def _publish(study: Study, run: Run, agent: str | None, workers: int, console: Console) -> Path:
+def _publish(
+    study: Study, run: Run, agent: str | None, console: Console, more: Sequence[Section] = ()
+) -> Path:
     began = time.monotonic()
     explored = run.agent(agent) if agent else None
     analysis = study.analyse(run, explored)
     report = dataclasses.replace(
         analysis.report,
         agents=Counter(agent.condition for agent in run.agents.values()),
+        sections=[*analysis.report.sections, *more],
         facts={**analysis.report.facts, **_facts(run)},
+        caveat=" ".join(filter(None, [analysis.report.caveat, *_shaping_notes(run)])),
         settings=read_text(run.folder / EXPERIMENT),
     )
     console.print("Drawing the report")
     page = f"report-{explored.job.folder.path.name}.html" if explored else run.report.name
     write_report(report, run.folder, page, map=run.map)
-    timing = _add_time(run.folder, workers, "analysis_seconds", time.monotonic() - began)
+    timing = _add_time(run.folder, "analysis_seconds", time.monotonic() - began, {})
     summary = _strict(_summary(run, analysis, timing))
     write_text(run.folder / SUMMARY, json.dumps(summary, indent=1, allow_nan=False) + "\n")
     return run.folder / page
 
 
-def _add_time(folder: Path, workers: int, stage: str, seconds: float) -> dict[str, Any]:
-    """Wall time adds up over the commands that a folder has seen."""
-    timing: dict[str, Any] = {"device": "cpu", "workers": workers}
+def _add_time(folder: Path, stage: str, seconds: float, machine: dict[str, Any]) -> dict[str, Any]:
+    """Wall time adds up over the commands that a folder has seen. The first names the machine."""
+    timing = dict(machine)
     with suppress(InputError, ValueError):
         timing |= json.loads(read_text(folder / _TIMING))
     for key in (stage, "wall_seconds"):
         timing[key] = round(timing.get(key, 0) + seconds, 1)
     write_text(folder / _TIMING, json.dumps(timing))
     return timing
+
+
+def _shaping_notes(run: Run) -> list[str]:
+    """Every report names the reward shaping that its agents had."""
+    conditions: dict[str, list[str]] = {}
+    one_each = {agent.condition: agent for agent in run.agents.values()}
+    for condition, agent in one_each.items():
+        conditions.setdefault(agent.recording().attrs.get("shaping", ""), []).append(condition)
+    return [
+        note if len(conditions) == 1 else f"{', '.join(names)}: {note}"
+        for note, names in conditions.items()
+        if note
+    ]
 
 
 def _versions() -> dict[str, str]:

@@ -26,7 +26,7 @@ from tolman.core import (
 )
 from tolman.data import InputError, Recording, episode_starts, recording, suggest
 
-from ._experiment import Evaluation
+from ._setup import Evaluation
 
 _LONGEST_PIECE = 128  # Steps between looks at whether every episode is over.
 
@@ -45,7 +45,7 @@ def record(
     """Play `evaluation.episodes` episodes in each probe, with the brain frozen.
 
     A sample holds the world's variables before an action, the activity that chose it, the action,
-    its `reward`, whether it `ended` the episode, and the index of the `probe` in `attrs["probes"]`.
+    its `reward`, whether it `ended` the episode or brought `success`, and the index of its `probe`.
 
     Args:
         lesion: Units to hold fixed.
@@ -166,7 +166,8 @@ def advance(
             "layers": {name: active[name].reshape(len(step.keys), -1) for name in layers or active},
             "behaviour": environment.variables(step.situation, senses)
             | {_column(head, environment): chosen for head, chosen in step.action.items()}
-            | {"reward": step.transition.reward, "ended": step.transition.ended},
+            | {"reward": step.transition.reward, "ended": step.transition.ended}
+            | {"success": step.transition.succeeded},
         }
 
     return rollout(

@@ -3,111 +3,17 @@
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
-from tolman.core import Environment, Settings
-from tolman.data import InputError, suggest
+from tolman.data import suggest
 
-from ._parts import AnyAgent, AnyLearner, AnySense, AnyWorld, Unopened
-from ._tables import Table, merged
-from ._validation import validated
+from ._setup import Setup
+from ._sweep import swept
+from ._tables import Table
 
 Size = Literal["smoke", "quick", "paper"]
 
 MAX_AGENTS = 100_000
-
-
-class Onset(Settings):
-    """When learning sets in. Checkpoints and the end of training then count from there."""
-
-    length: float = Field(180.0, gt=0)
-    """Onset is when the smoothed length of training episodes first falls below this."""
-    smoothing: float = Field(0.01, gt=0, le=1)
-    """The weight of each new episode in that running mean."""
-    earliest: int = Field(200_000, ge=0)
-    """Steps before which no onset counts."""
-    wait: int = Field(10_000_000, gt=0)
-    """An agent with no onset by this many steps stops, and is reported as a non-starter."""
-    steps_after: int = Field(6_000_000, gt=0)
-    """Steps to train for after onset."""
-
-
-class Checkpoints(Settings):
-    """When weights are kept and evaluated. The untrained and the final ones always are."""
-
-    every: int = Field(10, gt=0, le=1000)
-    """Updates between the saves that a stopped run resumes from. Onset is rounded to these."""
-    count: int = Field(11, gt=0, le=10_000)
-    """Checkpoints spread evenly over training, if `at` is empty."""
-    at: tuple[int, ...] = ()
-    """Checkpoints, in updates since onset or, where there is no `onset`, since the start."""
-
-
-class Evaluation(Settings):
-    """The episodes recorded at each checkpoint. All agents and probes share their starts."""
-
-    episodes: int = Field(50, gt=0, le=100_000)
-    """Episodes in each probe."""
-    greedy: bool = True
-    """Take the likeliest action. If false, choose at random as in training."""
-    layers: tuple[str, ...] = ()
-    """The layers to record. The agent's main ones, if empty."""
-    probes: dict[str, Table] = {}
-    """Named changes to the world or the senses. Without any, the training world is used."""
-
-
-class Surroundings(Settings):
-    """What a probe can change."""
-
-    world: AnyWorld
-    """Where the agent lives."""
-    senses: tuple[AnySense, ...] = Field(min_length=1)
-    """What it perceives. The output of each sense that feeds no other reaches the agent."""
-
-    def table(self) -> Table:
-        """The settings as plain data."""
-        return self.model_dump(mode="json", exclude_none=True)
-
-    def environment(self) -> Environment:
-        """The world with its senses."""
-        return Environment(self.world, self.senses)
-
-
-class Setup(Surroundings):
-    """How one agent is raised: what a condition can change."""
-
-    agent: AnyAgent
-    """Its network."""
-    learner: AnyLearner
-    """How it learns."""
-    steps: int = Field(2_000_000, gt=0, le=10**12)
-    """The most training steps that an agent takes, rounded down to whole updates."""
-    onset: Onset | None = None
-    """When learning sets in."""
-    checkpoints: Checkpoints = Checkpoints()
-    """When weights are kept and evaluated."""
-    evaluation: Evaluation = Evaluation()
-    """The episodes recorded at each checkpoint."""
-
-    def unopened(self) -> list[str]:
-        """The users' own classes that were not imported."""
-        parts: tuple[Any, ...] = (self.world, *self.senses, self.agent, self.learner)
-        return [part.kind for part in parts if isinstance(part, Unopened)]
-
-    def changed(self, model: Any, changes: Table, place: str, trust: bool) -> Any:
-        """These settings, as far as `model` has them, with `changes` laid over."""
-        own = {key: value for key, value in self.table().items() if key in model.model_fields}
-        try:
-            table = merged(own, changes)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-        return validated(model, table, place, trust)
-
-    def probes(self, place: str, trust: bool = True) -> dict[str, Surroundings]:
-        """The surroundings of each evaluation probe."""
-        return {
-            name: self.changed(Surroundings, changes, f"{place}, probe `{name}`", trust)
-            for name, changes in (self.evaluation.probes or {"default": {}}).items()
-        }
 
 
 class Subject(NamedTuple):
@@ -139,6 +45,27 @@ class Experiment(Setup):
     """The conditions to run. All of them, if empty."""
     conditions: dict[str, Table] = Field({"default": {}}, min_length=1)
     """Named changes to the other settings."""
+    sweep: Table = {}
+    """A list of values for any settings. Each combination, with each of `conditions`, is one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_sweep(cls, given: Any) -> Any:
+        if not (
+            isinstance(given, dict) and isinstance(given.get("sweep"), dict) and given["sweep"]
+        ):
+            return given
+        conditions = given.get("conditions", {})
+        if not isinstance(conditions, dict) or not all(
+            isinstance(c, dict) for c in conditions.values()
+        ):
+            return given
+        try:
+            named = {} if conditions == {"default": {}} else conditions
+            return given | {"conditions": swept(named, given["sweep"]), "sweep": {}}
+        except ValueError as error:
+            context = {"key": "sweep", "problem": str(error)}
+            raise PydanticCustomError("sweep", "{problem}.", context) from None
 
     @field_validator("conditions")
     @classmethod
@@ -162,6 +89,16 @@ class Experiment(Setup):
             )
         return self
 
+    def capped(self, steps: int) -> Self:
+        """The same, with no condition training for longer than `steps`."""
+        conditions = {
+            name: own | {"steps": steps}
+            if isinstance(own.get("steps"), int | float) and own["steps"] > steps
+            else own
+            for name, own in self.conditions.items()
+        }
+        return self.model_copy(update={"steps": min(self.steps, steps), "conditions": conditions})
+
     def subjects(self) -> list[Subject]:
         """The agents to raise: one of each condition, then the next of each."""
         chosen = [name for name in self.conditions if name in self.only or not self.only]
@@ -170,4 +107,5 @@ class Experiment(Setup):
     def setup(self, condition: str, place: str, trust: bool = True) -> Setup:
         """The settings of one condition. `place` says where they came from, for messages."""
         changes = self.conditions[condition]
-        return self.changed(Setup, changes, f"{place}, condition `{condition}`", trust)
+        within = f"{place}, condition `{condition}`" if changes else place
+        return self.changed(Setup, changes, within, trust)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from tolman.data import InputError, write_text
 
 from ._experiment import Experiment, Subject
-from ._ledger import Ledger
+from ._ledger import Checkpoint, Ledger
 from ._tables import differences, read_table
 from ._toml import to_toml
 from ._validation import validated
@@ -55,6 +55,18 @@ class AgentFolder:
     def status(self) -> Path:
         """A copy of the ledger, for those who only look."""
         return self.path / "status.json"
+
+    def unrecorded(self, ledger: Ledger) -> list[Checkpoint]:
+        """The checkpoints whose evaluation episodes are not stored."""
+        return [each for each in ledger.checkpoints if not self.recording(each.update).exists()]
+
+    def is_complete(self, ledger: Ledger) -> bool:
+        """Whether the agent is trained and recorded."""
+        return ledger.finished and not self.unrecorded(ledger)
+
+    def lock(self) -> filelock.BaseFileLock:
+        """Held by whoever writes here. A killed run's worker may take a moment to let go."""
+        return filelock.FileLock(self.path / _LOCK)
 
     def ledger(self) -> Ledger:
         """How far the agent had come at its last save."""

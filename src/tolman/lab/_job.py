@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import jax.random as jr
@@ -11,8 +12,30 @@ from jaxtyping import PRNGKeyArray
 
 from tolman.core import Agent, Brain, Environment, Learner, State
 
-from ._experiment import Setup, Subject, Surroundings
+from ._experiment import Experiment, Subject
 from ._folder import AgentFolder
+from ._setup import Setup, Surroundings
+
+Parts = tuple[Learner, Environment, Agent]
+
+
+class Stage(NamedTuple):
+    """A stretch of training under one setup: the first, or that of a phase."""
+
+    name: str
+    start: int
+    """The step at which it begins, before rounding down to whole updates."""
+    setup: Setup
+    probes: dict[str, Surroundings]
+
+    @property
+    def parts(self) -> Parts:
+        """What an update takes, besides the state."""
+        return self.setup.learner, self.setup.environment(), self.setup.agent
+
+    def environments(self) -> dict[str, Environment]:
+        """The environment of each probe."""
+        return {name: probe.environment() for name, probe in self.probes.items()}
 
 
 @dataclass(frozen=True)
@@ -20,39 +43,69 @@ class Job:
     """Who is raised, how, and where the results go."""
 
     subject: Subject
-    setup: Setup
-    probes: dict[str, Surroundings]
+    stages: tuple[Stage, ...]
     root_seed: int
     run_folder: Path
+
+    @property
+    def setup(self) -> Setup:
+        """The condition's settings, before any phase changes them."""
+        return self.stages[0].setup
 
     @property
     def folder(self) -> AgentFolder:
         """The agent's own folder."""
         return AgentFolder.of(self.run_folder, self.subject)
 
+    def stage(self, steps: int) -> Stage:
+        """The stage that gave the weights after so many steps, a whole number of updates."""
+        return next(s for s in reversed(self.stages) if s.start < steps or s.start == 0)
+
     @property
     def evaluation_key(self) -> PRNGKeyArray:
         """The same for all agents and checkpoints, so that they meet the same episodes."""
         return jr.fold_in(jr.key(self.root_seed), 0)
 
-    def initial_state(self) -> State:
-        """The learner's state before training. Other conditions and seeds do not affect it."""
-        key = jr.fold_in(jr.key(self.root_seed), 1)
-        for number in (zlib.crc32(self.subject.condition.encode()), self.subject.seed):
+    def key(self) -> PRNGKeyArray:
+        """The source of this agent's randomness. Other conditions and seeds do not affect it."""
+        key = jr.key(self.root_seed)
+        for number in (1, zlib.crc32(self.subject.condition.encode()), self.subject.seed):
             key = jr.fold_in(key, number)
-        return _init(self.setup.learner, self.setup.environment(), self.setup.agent, key)
+        return key
+
+    def initial_state(self, stage: Stage) -> State:
+        """The learner's state before any training."""
+        return _init(*stage.parts, self.key())
+
+    def state_shapes(self, stage: Stage) -> State:
+        """The structure of the learner's state, without computing one."""
+        return jax.eval_shape(lambda: self.initial_state(stage))
 
     @cached_property
-    def state_shapes(self) -> State:
-        """The structure of the learner's state, without computing one."""
-        return jax.eval_shape(self.initial_state)
-
-    @property
     def brain_shapes(self) -> Brain:
         """The structure of a checkpoint."""
-        return self.setup.learner.brain(self.state_shapes)
+        return self.setup.learner.brain(self.state_shapes(self.stages[0]))
 
 
 @jax.jit
 def _init(learner: Learner, environment: Environment, agent: Agent, key: PRNGKeyArray) -> State:
     return learner.init(environment, agent, key)
+
+
+def jobs_of(experiment: Experiment, folder: Path, place: str, trust: bool = True) -> list[Job]:
+    """A job for each agent. `place` says where the settings came from, for messages."""
+    subjects = experiment.subjects()
+    stages = {
+        name: _stages(experiment.setup(name, place, trust), place, trust)
+        for name in dict.fromkeys(subject.condition for subject in subjects)
+    }
+    return [Job(each, stages[each.condition], experiment.seed, folder) for each in subjects]
+
+
+def _stages(first: Setup, place: str, trust: bool) -> tuple[Stage, ...]:
+    stages = [Stage("", 0, first, first.probes(place, trust))]
+    for phase in first.phases:
+        within = f"{place}, phase `{phase.name}`"
+        setup = stages[-1].setup.changed(Setup, phase.changes(), within, trust)
+        stages.append(Stage(phase.name, phase.start, setup, setup.probes(within, trust)))
+    return tuple(stages)

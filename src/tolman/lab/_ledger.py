@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from tolman.analysis import smoothed
 from tolman.core import Episodes
 
-from ._experiment import Setup
+from ._setup import Setup
 
 PROGRESS_COLUMNS = "update,steps,episodes,length,smoothed_length,reward,ended\n"
 
@@ -79,7 +79,8 @@ class Ledger(BaseModel):
         span = min(setup.steps, setup.onset.steps_after if setup.onset else setup.steps) // size
         count = setup.checkpoints.count
         offsets = setup.checkpoints.at or [span * i // count for i in range(count)]
-        if update == 0 or offset in offsets or (self.finished and update == self.update):
+        is_last = self.finished and update == self.update
+        if is_last or update in (0, *setup.phase_starts()) or offset in offsets:
             checkpoint = Checkpoint(update=update, steps=update * size, offset=offset)
             return None if checkpoint in self.checkpoints else checkpoint
         return None

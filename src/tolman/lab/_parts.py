@@ -11,9 +11,11 @@ from pydantic_core import PydanticCustomError
 from tolman.core import Agent, Learner, Part, Sense, Settings, World, kind_of
 from tolman.data import suggest
 
+from ._tables import FORMER
+
 
 class Unopened(Settings):
-    """A user's own part, left unimported because its run folder is not trusted."""
+    """A part that would run someone's code, left alone because its run folder is not trusted."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -32,10 +34,17 @@ def _build(role: type[Part], given: Any, info: ValidationInfo) -> Part | Unopene
     if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
         raise ValueError(f"must be a table with a `kind`. {suggest('', _kinds(role))}")
     settings = dict(given)
-    kind = settings.pop("kind")
-    if ":" in kind and not (info.context or {}).get("trust", True):
-        return Unopened(**given)
-    return _find(role, kind).model_validate(settings)
+    kind, former = settings.pop("kind"), settings.pop(FORMER, None)
+    trust = (info.context or {}).get("trust", True)
+    if ":" in kind and not trust:
+        return Unopened(kind=kind, **settings)
+    cls = _find(role, kind)
+    if former:
+        # A sweep over `agent.kind` must keep the width that the user chose.
+        chosen = _build(role, former, info).model_dump(exclude_defaults=True, by_alias=False)
+        settings = {k: v for k, v in chosen.items() if k in cls.model_fields} | settings
+    part = cls.model_validate(settings)
+    return Unopened(**part_table(part)) if part.needs_trust and not trust else part
 
 
 def _find(role: type[Part], kind: str) -> type[Part]:

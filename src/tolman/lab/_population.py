@@ -1,86 +1,117 @@
-"""Raising a whole population on workers."""
+"""Raising a whole population on workers, and on GPUs where there are any."""
 
-import itertools
+import os
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from functools import partial
-from pathlib import Path
+from contextlib import ExitStack
 
 import jax
 from rich.console import Console
 
-from tolman.data import InputError
-
-from ._evaluation import advance, start
-from ._experiment import Experiment
 from ._job import Job
 from ._progress import Display
-from ._training import train, update
+from ._rehearsal import alike
+from ._training import train, train_together
+from ._upbringing import record_checkpoints
+from ._workers import local_workers
 
 
 class TrainingError(RuntimeError):
     """Some agents could not be raised. The others were."""
 
 
-def jobs_of(experiment: Experiment, folder: Path, place: str, trust: bool = True) -> list[Job]:
-    """A job for each agent. `place` says where the settings came from, for messages."""
-    subjects = experiment.subjects()
-    names = dict.fromkeys(subject.condition for subject in subjects)
-    setups = {name: experiment.setup(name, place, trust) for name in names}
-    probes = {name: setup.probes(place, trust) for name, setup in setups.items()}
-    return [
-        Job(subject, setups[subject.condition], probes[subject.condition], experiment.seed, folder)
-        for subject in subjects
-    ]
-
-
-def rehearse(jobs: Sequence[Job], place: str) -> None:
-    """Trace training and evaluation without computing, so that misfits show before any work."""
-    for job in {job.subject.condition: job for job in jobs}.values():
-        setup, evaluation = job.setup, job.setup.evaluation
-        try:
-            update.eval_shape(setup.learner, setup.environment(), setup.agent, job.state_shapes)
-            key = jax.eval_shape(lambda: job.evaluation_key)  # noqa: B023
-            piece = partial(advance.eval_shape, steps=1, is_greedy=True, senses=False)
-            for probe in job.probes.values():
-                parts = (probe.environment(), setup.agent)
-                cohort = start.eval_shape(*parts, job.brain_shapes, key, evaluation.episodes)
-                piece(*parts, cohort, key, 0, {}, None, layers=evaluation.layers)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+def gpu_count() -> int:
+    """The GPUs that JAX can use. `JAX_PLATFORMS=cpu` hides them."""
+    # Left to itself, JAX would take most of each card for this process, which does no training.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    return sum(device.platform == "gpu" for device in jax.devices())
 
 
 def raise_population(
-    jobs: Sequence[Job], pool: Executor, workers: int, console: Console
+    jobs: Sequence[Job], pool: Executor, workers: int, gpus: int, console: Console
 ) -> dict[str, str]:
-    """Train whoever is not finished, and return the cause for each agent that failed."""
+    """Train and record whoever is not complete, and return the cause for each agent that failed.
+
+    Without GPUs, a worker trains an agent and records it. With them, the cards train and the
+    workers record each agent as it finishes.
+    """
     ledgers = {job.subject.name: job.folder.ledger() for job in jobs}
-    waiting = [job for job in jobs if not ledgers[job.subject.name].finished]
-    if len(waiting) < len(jobs):
-        console.print(f"{len(jobs) - len(waiting)} of {len(jobs)} agents are trained already.")
-    for job in waiting:
+    owed = [job for job in jobs if not job.folder.is_complete(ledgers[job.subject.name])]
+    if len(owed) < len(jobs):
+        console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
+    ledgers = {job.subject.name: ledgers[job.subject.name] for job in owed}
+    for job in owed:
         ledger = ledgers[job.subject.name]
         ledger.plan(job.setup)
         if ledger.update:
             console.print(f"{job.subject.name}: continuing from update {ledger.update}")
 
-    failures: dict[str, str] = {}
-    running: dict[Future[None], Job] = {}
-    queue = iter(waiting)
-    with Display(console, {j.subject.name: ledgers[j.subject.name] for j in waiting}, workers) as d:
-        while True:
-            for job in itertools.islice(queue, workers - len(running)):
-                running[pool.submit(train, job)] = job
-            if not running:
-                return failures
-            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                job, error = running.pop(future), future.exception()
-                if isinstance(error, BrokenExecutor):
-                    raise TrainingError(
-                        "A worker was killed, perhaps for lack of memory. Give the same command to "
-                        "go on, with fewer `--workers` if it happens again."
-                    ) from error
-                if error is not None:
-                    failures[job.subject.name] = f"{error} ({type(error).__name__})"
-                d.finish(job.subject.name, job.folder.ledger(), failures.get(job.subject.name, ""))
-            d.show({job.subject.name: job.folder.ledger() for job in running.values()})
+    with ExitStack() as stack:
+        population = _Population(stack.enter_context(Display(console, ledgers, workers)))
+        population.queue.extend(() if gpus else owed)
+        for device in range(gpus):
+            card = stack.enter_context(local_workers(1, gpu=True))
+            for group in alike(owed[device::gpus]):
+                population.on_cards[card.submit(train_together, group, device)] = group
+        return population.see_through(pool, workers)
+
+
+def _complete(job: Job) -> None:
+    train(job)
+    record_checkpoints(job)
+
+
+class _Population:
+    """Who waits for a worker, who has one, and who is on a GPU."""
+
+    def __init__(self, display: Display) -> None:
+        self.queue: deque[Job] = deque()
+        self.on_cards: dict[Future[dict[str, str]], list[Job]] = {}
+        self._on_workers: dict[Future[None], Job] = {}
+        self._failures: dict[str, str] = {}
+        self._display = display
+
+    def see_through(self, pool: Executor, workers: int) -> dict[str, str]:
+        while self.queue or self._on_workers or self.on_cards:
+            while self.queue and len(self._on_workers) < workers:
+                job = self.queue.popleft()
+                self._on_workers[pool.submit(_complete, job)] = job
+            busy: list[Future] = [*self._on_workers, *self.on_cards]
+            done = wait(busy, timeout=0.5, return_when=FIRST_COMPLETED).done
+            for future in done & self._on_workers.keys():
+                self._finish(self._on_workers.pop(future), _cause(future))
+            for future in list(self.on_cards):
+                self._collect(future, future in done)
+            active = [*self._on_workers.values(), *(j for g in self.on_cards.values() for j in g)]
+            self._display.show({job.subject.name: job.folder.ledger() for job in active})
+        return self._failures
+
+    def _collect(self, future: Future[dict[str, str]], is_done: bool) -> None:
+        """Pass the agents that a card has trained on to the workers."""
+        untrained = []
+        for job in self.on_cards.pop(future):
+            if job.folder.ledger().finished:
+                self.queue.append(job)
+            elif is_done:
+                self._finish(job, _cause(future) or future.result()[job.subject.name])
+            else:
+                untrained.append(job)
+        if untrained:
+            self.on_cards[future] = untrained
+
+    def _finish(self, job: Job, cause: str) -> None:
+        if cause:
+            self._failures[job.subject.name] = cause
+        self._display.finish(job.subject.name, job.folder.ledger(), cause)
+
+
+def _cause(future: Future) -> str:
+    """Why a finished task failed, if it did."""
+    error = future.exception()
+    if isinstance(error, BrokenExecutor):
+        raise TrainingError(
+            "A worker was killed, perhaps for lack of memory. Give the same command to go on, "
+            "with fewer `--workers` if it happens again."
+        ) from error
+    return "" if error is None else f"{error} ({type(error).__name__})"

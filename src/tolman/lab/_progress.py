@@ -69,7 +69,7 @@ class Display:
             lines.append(f"{name}: {state}")
         if lines:
             done, left = self._total - len(self._ledgers), list(self._ledgers.values())
-            state = f"{done} of {self._total} agents done, {self._left(left, self._workers)}"
+            state = f"{done} of {self._total} agents done, {self._left(left, max(self._workers, len(lines)))}"
             self._bars.update(self._whole, completed=done, state=state)
             is_due = time.monotonic() - self._printed >= _SECONDS_BETWEEN_LINES
             if is_due and not self._console.is_terminal:

@@ -15,8 +15,8 @@ from tolman.data import InputError, read_text, suggest
 
 from ._agent import TrainedAgent
 from ._folder import EXPERIMENT, REPORT, SUMMARY, stored_experiment
+from ._job import jobs_of
 from ._memo import Memo
-from ._population import jobs_of
 from ._progress import counted
 
 FORMAT = 1
@@ -40,7 +40,7 @@ class Run:
         order = list(self.experiment.conditions)
         jobs.sort(key=lambda job: order.index(job.subject.condition))
         everyone = (TrainedAgent(job, job.folder.ledger()) for job in jobs)
-        self.agents = {agent.name: agent for agent in everyone if agent.ledger.finished}
+        self.agents = {a.name: a for a in everyone if a.job.folder.is_complete(a.ledger)}
         """The agents that have finished training, by name."""
         self._pool, self._console = pool, console or Console(quiet=True)
 

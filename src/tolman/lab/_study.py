@@ -41,6 +41,10 @@ class Study(abc.ABC):
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
         """The study's settings, under those of a file, under the command line's `changes`."""
+        experiment = validated(Experiment, self._layered(file, changes, place), place, trust=True)
+        return experiment.capped(experiment.steps) if "steps" in changes else experiment
+
+    def _layered(self, file: Table, changes: Table, place: str) -> Table:
         table = self.settings
         for key in self.choices:
             if (value := file.get(key, table.get(key))) is not None:
@@ -49,17 +53,17 @@ class Study(abc.ABC):
             table = {
                 key: value for key, value in table.items() if key not in ("conditions", "only")
             }
-        table = merged(table, file)
+        table = merged(table, file, place)
         self._refuse_stale_choice(table, place)
         for key in self.choices:
             if key in changes and changes[key] != table.get(key):
-                table = merged(table, self._chosen(key, changes[key], place))
+                table = merged(table, self._chosen(key, changes[key], place), place)
                 if not set(table.get("only", ())) <= set(table.get("conditions", ())):
                     table["only"] = file.get("only", [])
-        table = merged(table, changes)
+        table = merged(table, changes, place)
         if table.get("preset") and "preset" not in self.choices:
             raise InputError(f"{place}: `preset` is set, but there are none to choose. Remove it.")
-        return validated(Experiment, table, place, trust=True)
+        return table
 
     def _chosen(self, key: str, value: Any, place: str) -> Table:
         options = self.choices[key]
@@ -72,9 +76,16 @@ class Study(abc.ABC):
     def _refuse_stale_choice(self, table: Table, place: str) -> None:
         """Editing `preset` in a file that spells every setting out would change only the label."""
         for key, options in self.choices.items():
-            fitting = [name for name, own in options.items() if merged(table, own) == table]
+            fitting = [name for name, own in options.items() if _spells_out(table, own)]
             if len(options) > 1 and fitting and table.get(key) not in (None, *fitting):
                 raise InputError(
                     f"{place}: `{key}` is `{table[key]}`, but the file spells out the settings of "
                     f"`{fitting[0]}`. Put that back, and pass `--set {key}={table[key]}` instead."
                 )
+
+
+def _spells_out(table: Table, settings: Table) -> bool:
+    try:
+        return merged(table, settings) == table
+    except InputError:
+        return False

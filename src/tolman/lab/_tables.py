@@ -9,7 +9,10 @@ from tolman.data import InputError, read_text, suggest
 
 Table: TypeAlias = dict[str, Any]
 
+FORMER = "(former)"
+
 _MAX_DEPTH = 32
+_NAMED_BY_USERS = ("conditions", "probes", "doors")  # Such names may hold dots, as `p0.8` does.
 
 
 def read_table(path: Path) -> Table:
@@ -36,21 +39,29 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any], _depth: int = 0) -> Table:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any], place: str = "") -> Table:
     """`base` with `changes` laid over it.
 
-    Tables merge, unless their `kind` differs. A dotted key reaches into tables, and into a list by
-    an entry's name, kind or index. Any other value replaces the old one.
+    Tables merge. A dotted key reaches into tables, and into a list by an entry's name, kind or
+    index. Any other value replaces the old one. A part of another `kind` gets the old part's table
+    under `FORMER`, from which it may inherit. `place` is for messages.
     """
-    if _depth > _MAX_DEPTH:
-        raise InputError(f"Settings nest more than {_MAX_DEPTH} deep. Flatten them.")
+    try:
+        return _merged(base, changes, ())
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], path: tuple[str, ...]) -> Table:
+    if len(path) > _MAX_DEPTH:
+        raise InputError(f"settings nest more than {_MAX_DEPTH} deep. Flatten them.")
     result = dict(base)
-    # The user names conditions and probes, and those names may hold dots, as `p0.8` does.
     for key, change in changes.items():
-        if key not in result and "." in key and not isinstance(change, Mapping):
+        is_name = path and path[-1] in _NAMED_BY_USERS and isinstance(change, Mapping)
+        if "." in key and key not in result and not is_name:
             key, rest = _split(key, result)
             change = {rest: change}
-        result[key] = _merged_value(key, result.get(key), change, _depth + 1)
+        result[key] = _merged_value(result.get(key), change, (*path, key))
     return result
 
 
@@ -60,19 +71,22 @@ def _split(key: str, known: Mapping[str, Any]) -> tuple[str, str]:
     return head, key[len(head) + 1 :]
 
 
-def _merged_value(key: str, old: Any, new: Any, depth: int) -> Any:
+def _merged_value(old: Any, new: Any, path: tuple[str, ...]) -> Any:
     if not isinstance(new, Mapping):
         return new
     if isinstance(old, list | tuple):
         names = [_entry_name(entry, index) for index, entry in enumerate(old)]
         if len(set(names)) < len(names):
             names = [str(index) for index in range(len(old))]
-        entries = merged(dict(zip(names, old, strict=True)), new, depth)
+        entries = _merged(dict(zip(names, old, strict=True)), new, path)
         for name in entries.keys() - names:
-            raise InputError(f"`{key}` has no entry `{name}`. {suggest(name, names)}")
+            raise InputError(f"`{path[-1]}` has no entry `{name}`. {suggest(name, names)}")
         return list(entries.values())
-    same_kind = isinstance(old, Mapping) and new.get("kind", old.get("kind")) == old.get("kind")
-    return merged(old if same_kind else {}, new, depth)
+    if not isinstance(old, Mapping):
+        old = {}
+    elif "kind" in old and new.get("kind", old["kind"]) != old["kind"]:
+        old = {FORMER: old}
+    return _merged(old, new, path)
 
 
 def _entry_name(entry: Any, index: int) -> str:

@@ -1,118 +1,151 @@
-"""Raising an agent, in a way that survives being killed at any moment."""
+"""Raising agents: one at a time on a CPU core, or many at once on a GPU."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
-import filelock
 import jax
-import numpy as np
+import jax.numpy as jnp
 
-from tolman.core import Agent, Brain, Environment, Episodes, Learner, State
-from tolman.data import InputError, save_dataset, write_text
+from tolman.core import Agent, Environment, Episodes, Learner, State
 
-from ._arrays import load_tree, save_tree
-from ._evaluation import record
+from ._arrays import on_host
 from ._job import Job
-from ._ledger import PROGRESS_COLUMNS, Ledger
+from ._upbringing import Upbringing
+
+_MOST_PLACES = 480  # Each holds a lock file open, and systems allow a process about a thousand.
+_SECONDS_BETWEEN_SAVES = 10  # A GPU takes less time over ten updates than a disk over their saves.
 
 
-@jax.jit
-def update(
+def _update(
     learner: Learner, environment: Environment, agent: Agent, state: State
 ) -> tuple[State, Episodes]:
-    """One update. It compiles once for all agents whose constant settings agree."""
     return learner.update(environment, agent, state)
+
+
+update = jax.jit(_update)
+"""One update. It compiles once for all agents whose constant settings agree."""
+update_together = jax.jit(jax.vmap(_update))
+"""One update of each of a batch of agents."""
 
 
 def train(job: Job) -> None:
     """Raise one agent to the end, from wherever it was left."""
-    setup = job.setup
-    parts = (setup.learner, setup.environment(), setup.agent)
-    with Upbringing.resumed(job) as (upbringing, state):
-        compiled = update.lower(*parts, state).compile()
-        while not upbringing.ledger.finished:
-            began = time.perf_counter()
-            state, episodes = compiled(*parts, state)
-            episodes = jax.device_get(episodes)
-            if upbringing.absorb(setup.learner.brain(state), episodes, time.perf_counter() - began):
-                upbringing.save(state)
+    for stage in job.stages:
+        with Upbringing(job, stage) as upbringing:
+            if upbringing.is_over:
+                continue
+            *parts, state = upbringing.inputs
+            compiled = update.lower(*parts, state).compile()
+            while not upbringing.is_over:
+                began = time.perf_counter()
+                state, episodes = compiled(*parts, state)
+                episodes, brain = jax.device_get(episodes), stage.setup.learner.brain(state)
+                if upbringing.absorb(brain, episodes, time.perf_counter() - began):
+                    upbringing.save(state)
 
 
-class Upbringing:
-    """The bookkeeping of one agent's training.
+def train_together(jobs: Sequence[Job], device: int, places: int | None = None) -> dict[str, str]:
+    """Raise agents whose constant settings agree, under `vmap`, and return why any failed.
 
-    A save writes checkpoints, recordings and rows of progress first, and the state last. Whatever
-    a crash leaves beyond the saved state is written again, with the same content.
+    As many train at once as there are `places`, by default as many as the device's memory holds.
+    An agent that finishes gives its place to the next.
     """
-
-    def __init__(self, job: Job, ledger: Ledger, state: State) -> None:
-        self.job, self.ledger = job, ledger
-        self._rows = "" if ledger.progress_bytes else PROGRESS_COLUMNS
-        # Onset is found late and rounded, so any brain since the last save may yet be wanted.
-        self._brains = {ledger.update: job.setup.learner.brain(state)}
-
-    @classmethod
-    @contextmanager
-    def resumed(cls, job: Job) -> Iterator[tuple["Upbringing", State]]:
-        """Take charge of an agent's folder, and give the state to go on from."""
-        folder = job.folder
-        folder.path.mkdir(parents=True, exist_ok=True)
-        # A killed run's worker may take a moment to notice that it is an orphan.
-        with filelock.FileLock(folder.path / ".lock"):
-            if folder.state.exists():
-                state, ledger = _load(job)
-                write_text(folder.status, ledger.model_dump_json())
-            else:
-                state, ledger = job.initial_state(), Ledger()
-                ledger.plan(job.setup)
-            yield cls(job, ledger, state), state
-
-    def absorb(self, brain: Brain, episodes: Episodes, seconds: float) -> bool:
-        """Take note of one update, and say whether it is time to save."""
-        self._rows += self.ledger.absorb(self.job.setup, episodes)
-        self.ledger.train_seconds += seconds
-        self._brains[self.ledger.update] = brain
-        return self.ledger.finished or self.ledger.update % self.job.setup.checkpoints.every == 0
-
-    def save(self, state: State) -> None:
-        """Make everything up to the latest update permanent."""
-        ledger, folder, latest = self.ledger, self.job.folder, self._brains[self.ledger.update]
-        if not all(np.isfinite(array).all() for array in jax.tree.leaves(latest)):
-            raise FloatingPointError(
-                f"its weights stopped being finite by update {ledger.update}. Lower the learning "
-                "rate, or look for NaN in what its senses give"
-            )
-        for number, brain in self._brains.items():
-            if checkpoint := ledger.due(self.job.setup, number):
-                self._keep(number, brain)
-                earlier = [old for old in ledger.checkpoints if old.update != number]
-                ledger.checkpoints = [*earlier, checkpoint]
-        with folder.progress.open("ab") as file:
-            file.truncate(ledger.progress_bytes)
-            ledger.progress_bytes += file.write(self._rows.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        save_tree(folder.state, state, ledger.model_dump_json())
-        write_text(folder.status, ledger.model_dump_json())
-        self._rows, self._brains = "", {ledger.update: latest}
-
-    def _keep(self, number: int, brain: Brain) -> None:
-        job, setup = self.job, self.job.setup
-        probes = {name: probe.environment() for name, probe in job.probes.items()}
-        episodes = record(probes, setup.agent, brain, setup.evaluation, job.evaluation_key)
-        save_tree(job.folder.checkpoint(number), brain)
-        save_dataset(job.folder.recording(number), episodes)
+    failures: dict[str, str] = {}
+    with jax.default_device(jax.devices()[device]):
+        for number in range(len(jobs[0].stages)):
+            waiting = [job for job in jobs if job.subject.name not in failures]
+            with ExitStack() as held:
+                failures |= _Batch(waiting, number, held).run(places)
+    return failures
 
 
-def _load(job: Job) -> tuple[State, Ledger]:
-    folder = job.folder
-    try:
-        state, note = load_tree(folder.state, job.state_shapes)
-        ledger = Ledger.model_validate_json(note)
-        if not folder.progress.exists() or folder.progress.stat().st_size < ledger.progress_bytes:
-            raise InputError(f"{folder.progress} has lost rows.")
-    except InputError as error:
-        raise InputError(f"{error} Delete {folder.path} to raise this agent anew.") from None
-    return state, ledger
+class _Batch:
+    """The places of one stage's agents. The host settles each update while the next one runs."""
+
+    def __init__(self, jobs: Sequence[Job], stage: int, held: ExitStack) -> None:
+        self._waiting, self._stage, self._held = deque(jobs), stage, held
+        self._failures: dict[str, str] = {}
+
+    def run(self, places: int | None) -> dict[str, str]:
+        if (first := self._next()) is None:
+            return self._failures
+        example = first.inputs
+        count, compiled = _compile(example, min(1 + len(self._waiting), places or _MOST_PLACES))
+        seated, inputs = [first, *(self._next() for _ in range(count - 1))], _copies(example, count)
+        for place, upbringing in enumerate(seated):
+            inputs = _seat(inputs, place, upbringing.inputs if upbringing else example)
+        unsettled = None
+        while any(seated):
+            began = time.perf_counter()
+            state, episodes = compiled(*inputs)
+            inputs, running = (*inputs[:3], state), (list(seated), state, episodes)
+            for place in self._settle(first.stage.setup.learner, *unsettled) if unsettled else ():
+                running[0][place], seated[place] = None, self._next()
+                if newcomer := seated[place]:
+                    inputs = _seat(inputs, place, newcomer.inputs)
+            jax.block_until_ready(episodes)
+            unsettled = (*running, time.perf_counter() - began)
+        return self._failures
+
+    def _next(self) -> Upbringing | None:
+        while self._waiting:
+            job = self._waiting.popleft()
+            upbringing = Upbringing(job, job.stages[self._stage], _SECONDS_BETWEEN_SAVES)
+            if not self._held.enter_context(upbringing).is_over:
+                return upbringing
+            upbringing.release()
+        return None
+
+    def _settle(
+        self,
+        learner: Learner,
+        seated: Sequence[Upbringing | None],
+        state: State,
+        episodes: Episodes,
+        seconds: float,
+    ) -> list[int]:
+        """Hand each agent its share of one update, and return the places that fall free."""
+        brains, episodes = jax.device_get((learner.brain(state), episodes))
+        states, freed = None, []
+        for place, upbringing in enumerate(seated):
+            if upbringing is None:
+                continue
+            own = partial(jax.tree.map, lambda batch, place=place: batch[place])
+            try:
+                if upbringing.absorb(own(brains), own(episodes), seconds):
+                    states = states or on_host(state)
+                    upbringing.save(own(states))
+            except FloatingPointError as error:
+                self._failures[upbringing.job.subject.name] = str(error)
+            if upbringing.is_over or upbringing.job.subject.name in self._failures:
+                upbringing.release()
+                freed.append(place)
+        return freed
+
+
+def _compile(example: Any, places: int) -> tuple[int, Any]:
+    """The update for at most so many places, and fewer if the device's memory is short."""
+    compiled = update_together.lower(*_copies.eval_shape(example, places)).compile()
+    use, device = compiled.memory_analysis(), jnp.zeros(()).device
+    limit = (device.memory_stats() or {}).get("bytes_limit")
+    if use is None or limit is None or places == 1:
+        return places, compiled
+    # Beside the update's own memory, two earlier results are alive: one unsettled, one seated.
+    needed = use.temp_size_in_bytes + 3 * use.output_size_in_bytes
+    if needed <= 0.9 * limit:
+        return places, compiled
+    return _compile(example, max(1, int(places * 0.8 * limit / needed)))
+
+
+@partial(jax.jit, static_argnums=1)
+def _copies(tree: Any, count: int) -> Any:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), tree)
+
+
+@jax.jit
+def _seat(batch: Any, place: int, newcomer: Any) -> Any:
+    return jax.tree.map(lambda everyone, own: everyone.at[place].set(own), batch, newcomer)

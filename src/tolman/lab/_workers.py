@@ -34,10 +34,13 @@ def worker_count(asked: int | None) -> int:
 
 
 @contextmanager
-def local_workers(count: int) -> Iterator[Executor]:
+def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
     """A pool of processes. Leaving the block, for whatever reason, ends them at once."""
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_prepare, initargs=(os.getpid(),), env=_ONE_THREAD
+        count,
+        initializer=_prepare,
+        initargs=(os.getpid(), gpu),
+        env={} if gpu else _ONE_THREAD | {"JAX_PLATFORMS": "cpu"},
     )
     try:
         yield pool
@@ -45,13 +48,14 @@ def local_workers(count: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-def _prepare(driver: int) -> None:
+def _prepare(driver: int, gpu: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The driver answers Ctrl-C.
     threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
     cache = platformdirs.user_cache_path("tolman")
     with suppress(OSError):  # A home that cannot be written costs speed and nothing else.
         cache.mkdir(parents=True, exist_ok=True)
-        _pin(cache)
+        if not gpu:
+            _pin(cache)
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "compiled"))
     os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")

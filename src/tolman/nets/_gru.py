@@ -1,5 +1,6 @@
 """The gated recurrent unit."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import equinox as eqx
@@ -40,9 +41,18 @@ class GRULayer(eqx.Module):
         fitting = (inputs.shape[:2], (inputs.shape[1], len(self.recurrent.weight)))
         if (finished.shape, state.shape) != fitting:
             raise TypeError(f"For these inputs, `finished` and `state` need the shapes {fitting}.")
-        loop = _cpu_loop if suits_cpu_kernels(state.shape[-1]) else plain_loop
-        kept = 1.0 - finished
+        loop, kept = _fastest_loop(len(inputs), state.shape[-1]), 1.0 - finished
         return loop(self.drive(inputs), self.recurrent.weight, self.recurrent.bias, state, kept)
+
+
+def _fastest_loop(steps: int, width: int) -> Callable[..., Array]:
+    if suits_cpu_kernels(width):
+        return _cpu_loop
+    if jax.default_backend() == "gpu" and steps > 1 and width in (32, 64):
+        from ._gru_gpu import gpu_loop
+
+        return gpu_loop
+    return plain_loop
 
 
 def plain_loop(

@@ -60,6 +60,23 @@ def show(source: Source, *, size: str | None = None, set: Mapping[str, Any] | No
     return lab.to_toml(resolve(source, {**(set or {}), **({"size": size} if size else {})})[1])
 
 
+def check(
+    source: Source,
+    *,
+    size: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    workers: int | None = None,
+) -> lab.Forecast:
+    """Validate an experiment, draw its world and senses, and estimate its time and disk.
+
+    The picture goes to `out`, by default a PNG under `runs/` that is named after the source.
+    """
+    _, experiment, place = resolve(source, {**(set or {}), **({"size": size} if size else {})})
+    picture = Path(out or Path("runs", f"{Path(place).stem}-check.png")).expanduser()
+    return lab.forecast(experiment, place, picture, workers)
+
+
 def load(folder: str | Path, *, trust: bool = False) -> Run:
     """Open a run folder. With `trust`, the classes of its author's own that it names may run."""
     return Run(Path(folder).expanduser(), trust=trust)
@@ -69,15 +86,20 @@ def analyse(
     folder: str | Path,
     *,
     agent: str | None = None,
+    cells: bool = False,
     trust: bool = False,
     workers: int | None = None,
     quiet: bool = False,
 ) -> Path:
-    """Analyse a run folder again and return its report, or a report that shows `agent` in full."""
+    """Analyse a run folder again and return its report, or a report that shows `agent` in full.
+
+    With `cells`, the report also classes an agent's units and shows a card for each.
+    """
     folder = Path(folder).expanduser()
     study = find_study(lab.stored_experiment(folder, trust=False).study)
+    console = _console(quiet)
     return lab.analyse(
-        study, folder, agent=agent, trust=trust, workers=workers, console=_console(quiet)
+        study, folder, agent=agent, trust=trust, workers=workers, console=console, cells=cells
     )
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from tolman.core import (
     Action,
@@ -46,10 +46,10 @@ class MazeState(NamedTuple):
 
 
 class Navigation(World):
-    """A point-like agent among walls. Its head `move` turns right, goes forward, turns left or waits.
+    """A point-like agent among the walls of a plan.
 
-    A move that a wall would cut short stops `standoff` before it, without sliding. Running into a
-    goal earns its reward.
+    Its head `move` turns right, goes forward, turns left or waits. A move that a wall would cut
+    short stops `standoff` before it, without sliding. Running into a goal earns its reward.
     """
 
     time_limit: int = Field(200, gt=0, le=1_000_000)
@@ -86,17 +86,26 @@ class Navigation(World):
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         self._check()
+        x0, x1, y0, y1 = self.plan().bounds
+        if 2 * self.standoff >= (room := self.plan().cell or max(x1 - x0, y1 - y0)):
+            raise ValueError(
+                f"leaves no room to move: the agent stops {self.standoff:g} before a wall, in a "
+                f"space {room:g} wide. Scale `standoff` and `stride` to the maze"
+            )
         if "time_limit" not in self.model_fields_set:
             object.__setattr__(self, "time_limit", self._enough_time())
         return self
 
     @model_serializer(mode="wrap")
-    def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _as_given(self, dump: Any) -> dict[str, Any]:
         """A time limit that was worked out is left out, so that it follows a change of maze."""
         table = dump(self)
         if "time_limit" not in self.model_fields_set:
             table.pop("time_limit", None)
         return table
+
+    def default_senses(self) -> list[dict[str, Any]]:
+        return [{"kind": "rays"}]
 
     def actions(self) -> dict[str, Space]:
         return {"move": Discrete(4)}
@@ -151,6 +160,10 @@ class Navigation(World):
     def _is_shaped(self) -> bool:
         return self.shaping and any(goal.reward > 0 for goal in self.plan().goals)
 
+    def _sought(self, state: MazeState) -> Bool[Array, " goal"] | None:
+        """The goals to the nearest of which shaping leads, where that changes."""
+        return state.baited
+
     def _progress(self, state: MazeState, pose: Pose) -> Float[Array, ""] | None:
         """The fall in the way left, scaled so that the longest route earns the best reward.
 
@@ -160,7 +173,8 @@ class Navigation(World):
         if not self._is_shaped():
             return None
         routes = routes_of(self.plan(), self.stride)
-        before, after = (routes.length(at, state.open, state.baited) for at in (state.pose, pose))
+        sought = self._sought(state)
+        before, after = (routes.length(at, state.open, sought) for at in (state.pose, pose))
         scale = max(goal.reward for goal in self.plan().goals) / routes.longest
         return jnp.where(jnp.isfinite(before + after), scale * (before - after), 0)
 

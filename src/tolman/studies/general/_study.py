@@ -1,10 +1,32 @@
 """The study of an experiment that names none."""
 
-from typing import final
+from functools import partial
+from typing import ClassVar, final
 
-from tolman.analysis import episode_table
-from tolman.lab import Analysis, Run, Study, TrainedAgent
-from tolman.report import Report
+import numpy as np
+import pandas as pd
+
+from tolman import plots
+from tolman.lab import (
+    Analysis,
+    Experiment,
+    Run,
+    Study,
+    Table,
+    TrainedAgent,
+    explorer_agents,
+)
+from tolman.report import Figure, Report, Section
+from tolman.report import Table as ShownTable
+
+from . import _figures
+from ._comparison import FEWEST_AGENTS, comparison, in_words
+from ._measures import behaviour, stacked
+from ._space import spatial_sections
+
+_CURVE_POINTS = 100
+_SMOKE_UPDATES = 3
+_INTERVALS = "Lines are means over agents, in their 95% bootstrap intervals."
 
 
 @final
@@ -13,10 +35,109 @@ class General(Study):
 
     name = ""
     summary = "Your own experiment"
+    settings: ClassVar[Table] = {"agent": {"kind": "gru"}, "learner": {"kind": "ppo"}}
+
+    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        """At size `smoke`, one agent a condition takes a few updates in each phase."""
+        whole = super().experiment(file, changes, place)
+        if whole.size != "smoke":
+            return whole
+        stretch = _SMOKE_UPDATES * whole.learner.steps_per_update
+        phases = [
+            phase.model_copy(update={"start": min(phase.start, stretch * number)})
+            for number, phase in enumerate(whole.phases, start=1)
+        ]
+        evaluation = whole.evaluation.model_copy(
+            update={"episodes": min(whole.evaluation.episodes, 8)}
+        )
+        small = {
+            "phases": tuple(phases),
+            "evaluation": evaluation,
+            "seeds": changes.get("seeds", 1),
+        }
+        return whole.model_copy(update=small).capped(stretch * (1 + len(phases)))
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
-        metrics = {
-            name: episode_table(agent.recording())[["length", "reward"]].mean().to_dict()
-            for name, agent in run.agents.items()
-        }
-        return Analysis(metrics, Report(run.folder.name, "What did the agents learn?", ""))
+        agents = list(run.agents.values())
+        scores = stacked(agents, (each.to_dataframe() for each in run.measure(behaviour)))
+        final = scores[scores["steps"] == scores.groupby("agent")["steps"].transform("max")]
+        measures = _telling(scores)
+        compared = comparison(final, measures)
+        colours = plots.condition_colours(scores["condition"])
+        phases = {phase.name: phase.start for phase in run.experiment.phases}
+        training = stacked(agents, (_learning_curve(agent, run) for agent in agents))
+        curves = partial(_figures.curves, colours=colours, phases=phases)
+
+        learning = Figure(
+            "training",
+            "Training episodes.",
+            f"Rewards leave out any shaping. {_INTERVALS}",
+            partial(curves, training, ["reward", "episode_steps"]),
+            training,
+        )
+        conditions = [
+            Figure(
+                "conditions",
+                "Final scores.",
+                "A dot is an agent; the bar is the mean and its 95% interval.",
+                partial(_figures.dots, final, measures[:4], colours),
+                final,
+            ),
+            ShownTable(
+                "comparison",
+                "Means and differences.",
+                "Differences are from the first condition. Intervals are 95% bootstrap intervals "
+                "over agents, not corrected for the number of comparisons.",
+                compared,
+            ),
+        ]
+        few = final.groupby("condition")["agent"].nunique().min() < FEWEST_AGENTS
+        report = Report(
+            title=run.folder.resolve().name,
+            question="What did the agents learn"
+            + (", in each condition?" if len(colours) > 1 else "?"),
+            answer=in_words(scores, compared, measures[0]),
+            headline=Figure(
+                "evaluation",
+                "Evaluation episodes over training.",
+                _INTERVALS,
+                partial(curves, scores, measures[:3]),
+                scores,
+            ),
+            caveat=f"With under {FEWEST_AGENTS} agents a condition, no difference is tested." * few,
+            sections=[
+                Section("Learning", items=[learning]),
+                Section("Conditions" if len(colours) > 1 else "Scores", items=conditions),
+                *spatial_sections(run, run.agent(explore and explore.name), colours),
+            ],
+            explorer=explorer_agents(run, explore),
+        )
+        return Analysis(_metrics(final), report)
+
+
+def _telling(scores: pd.DataFrame) -> list[str]:
+    """The measures worth showing, the main one first. Not every world knows of success."""
+    measures = [name for name in scores.columns[4:] if not name.endswith("_open")]
+    if scores["success_rate"].any():
+        return [name for name in measures if name != "reward"] + ["reward"]
+    return ["reward"] + [name for name in measures if name not in ("success_rate", "reward")]
+
+
+def _metrics(final: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """The first probe's scores under their own names, and the others' as `PROBE.SCORE`."""
+    metrics: dict[str, dict[str, float]] = {}
+    for row in final.drop(columns=["condition", "steps"]).to_dict("records"):
+        agent, probe = row.pop("agent"), row.pop("probe")
+        prefix = f"{probe}." if agent in metrics else ""
+        metrics.setdefault(agent, {}).update({f"{prefix}{k}": value for k, value in row.items()})
+    return metrics
+
+
+def _learning_curve(agent: TrainedAgent, run: Run) -> pd.DataFrame:
+    """Means over the episodes that finish in each of a hundred stretches of training."""
+    progress = agent.progress.rename(columns={"length": "episode_steps"}).dropna(subset="reward")
+    width = max(run.experiment.steps // _CURVE_POINTS, 1)
+    stretch = (np.ceil(progress["steps"] / width) * width).rename("steps")
+    totals = progress[["reward", "episode_steps"]].mul(progress["episodes"], axis=0)
+    counts = progress["episodes"].groupby(stretch).sum()
+    return totals.groupby(stretch).sum().div(counts, axis=0).reset_index()

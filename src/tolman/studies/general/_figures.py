@@ -1,0 +1,78 @@
+"""The figures of the general report."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tolman import plots
+from tolman.analysis import heatmaps
+from tolman.data import Recording, layout_of
+
+Colours = Mapping[str, str]
+_MOST_COLUMNS = 4
+_MOST_MAPS = 64
+
+
+def curves(
+    table: pd.DataFrame, measures: Sequence[str], colours: Colours, phases: Mapping[str, int]
+) -> Figure:
+    """A panel for each measure over training, and a row for each probe that the table has."""
+    rows = list(table.groupby("probe", sort=False)) if "probe" in table else [("", table)]
+    figure, axes = plots.panels(len(rows), len(measures), height=2.3 * len(rows), sharey="col")
+    panels = ((probe, own, measure) for probe, own in rows for measure in measures)
+    for ax, (probe, own, measure) in zip(axes, panels, strict=True):
+        plots.curves(ax, own, "steps", measure, colours=colours)
+        ax.set(xlabel="Training steps", title=probe if len(rows) > 1 else "")
+        for name, start in phases.items():
+            ax.axvline(start, color="0.5", linewidth=0.7, linestyle=":")
+            place = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points"}
+            ax.annotate(name, (start, 0.02), (2, 0), rotation=90, color="0.35", size=7, **place)
+    if len(colours) > 1:
+        plots.legend(figure, colours)
+    return figure
+
+
+def dots(table: pd.DataFrame, measures: Sequence[str], colours: Colours) -> Figure:
+    """A panel for each measure and probe, with a dot for each agent."""
+    rows = list(table.groupby("probe", sort=False))
+    figure, axes = plots.panels(len(rows), len(measures), height=2.5 * len(rows), sharey="col")
+    panels = ((probe, own, measure) for probe, own in rows for measure in measures)
+    for ax, (probe, own, measure) in zip(axes, panels, strict=True):
+        plots.dots(ax, own, measure, colours=colours)
+        ax.set_title(str(probe) if len(rows) > 1 else "")
+    return figure
+
+
+def arenas(recordings: Mapping[str, Recording], occupancy: bool) -> Figure:
+    """A titled panel of paths, or of occupancy, for each recording."""
+    columns = min(len(recordings), _MOST_COLUMNS)
+    figure, axes = plots.panels(math.ceil(len(recordings) / columns), columns)
+    for ax, (title, recording) in zip(axes, recordings.items(), strict=False):
+        if occupancy:
+            plots.colour_bar(ax, plots.occupancy(ax, recording), "% of steps")
+        else:
+            plots.paths(ax, recording)
+        ax.set_title(title)
+    for ax in axes[len(recordings) :]:
+        ax.set_axis_off()
+    return figure
+
+
+def unit_maps(recording: Recording) -> Figure:
+    """The heatmaps of the first units."""
+    figure, (ax,) = plots.panels(height=5.5)
+    maps = heatmaps(recording.isel(unit=slice(_MOST_MAPS)))
+    plots.colour_bar(ax, plots.map_grid(ax, maps, layout_of(recording)))
+    return figure
+
+
+def decoding(table: pd.DataFrame, colours: Colours) -> Figure:
+    """The position error of trained and untrained networks, and of the shuffled control."""
+    figure, axes = plots.panels(1, 3, height=2.5, sharey=True)
+    for ax, name in zip(axes, ("trained", "untrained", "shuffled"), strict=True):
+        plots.dots(ax, table, name, colours=colours)
+        ax.set(title=name.capitalize(), ylabel="Position error" if ax is axes[0] else "")
+    axes[0].set_ylim(bottom=0)
+    return figure

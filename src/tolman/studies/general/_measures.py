@@ -1,0 +1,67 @@
+"""What is measured on any agent."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tolman.analysis import decode_values, episode_table
+from tolman.data import Recording, episode_starts
+from tolman.lab import TrainedAgent, probe_names, select_probe
+
+_BOOKKEEPING = ("x", "y", "heading", "action", "reward", "ended", "success", "probe")
+_FOLDS = 5
+
+
+def is_spatial(recording: Recording) -> bool:
+    """Whether the world has positions."""
+    return {"x", "y"} <= set(recording)
+
+
+def behaviour(agent: TrainedAgent) -> xr.Dataset:
+    """Scoring each checkpoint."""
+    rows = []
+    for checkpoint, steps in agent.checkpoints["steps"].items():
+        recording = agent.recording(checkpoint)
+        for probe in probe_names(recording):
+            rows.append({"steps": steps, "probe": probe} | _scores(select_probe(recording, probe)))
+    return pd.DataFrame(rows).rename_axis("row").to_xarray()
+
+
+def _scores(recording: Recording) -> dict[str, float]:
+    """Means over episodes. The world's own variables are first averaged over each one's steps."""
+    episodes, starts = episode_table(recording), episode_starts(recording)
+    scores = {
+        "success_rate": np.logical_or.reduceat(recording["success"].values, starts),
+        "path_length": episodes.get("path_length"),
+        "episode_steps": episodes["length"],
+        "reward": episodes["reward"],
+    }
+    for name, values in recording.data_vars.items():
+        if values.dims == ("time",) and name not in _BOOKKEEPING and "action_" not in str(name):
+            sums = np.add.reduceat(values.values.astype(float), starts)
+            scores[f"mean_{name}"] = sums / episodes["length"]
+    return {name: float(np.mean(each)) for name, each in scores.items() if each is not None}
+
+
+def decoding(agent: TrainedAgent) -> xr.Dataset:
+    """Decoding position."""
+    errors = dict.fromkeys(("trained", "untrained", "shuffled"), np.nan)
+    for name, checkpoint in (("untrained", 0), ("trained", -1)):
+        recording = agent.recording(checkpoint)
+        recording = select_probe(recording, probe_names(recording)[0])
+        episodes = episode_table(recording)
+        # Episodes that repeat one another must not stand on both sides of a fold.
+        alike = episodes.groupby([c for c in ("x", "y", "heading") if c in episodes]).ngroup()
+        if alike.nunique() >= _FOLDS and recording.sizes["unit"]:
+            readout = decode_values(recording, folds=_FOLDS, together=alike.to_numpy())
+            errors |= {name: readout.score, "shuffled": readout.chance}
+    return xr.Dataset(errors)
+
+
+def stacked(agents: Iterable[TrainedAgent], tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One table from one for each agent, led by the columns `agent` and `condition`."""
+    labelled = {(a.name, a.condition): table for a, table in zip(agents, tables, strict=True)}
+    whole = pd.concat(labelled, names=["agent", "condition"])
+    return whole.reset_index(["agent", "condition"]).reset_index(drop=True)

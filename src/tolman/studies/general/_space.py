@@ -1,0 +1,73 @@
+"""The sections on where agents went, and what their units say of it."""
+
+from functools import partial
+
+from tolman.core import World
+from tolman.data import Recording, layout_of
+from tolman.lab import Run, TrainedAgent, probe_names, select_probe
+from tolman.report import Figure, Section
+
+from . import _figures
+from ._measures import decoding, is_spatial, stacked
+
+_MOST_ARENAS = 12
+
+
+def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> list[Section]:
+    """Paths, occupancy, unit maps and decoding, for the agents whose worlds have positions."""
+    agents = [agent for agent in run.agents.values() if is_spatial(agent.recording(0))]
+    if shown not in agents:
+        return []
+    firsts = {agent.condition: agent for agent in reversed(agents)}
+    arenas = {}
+    for agent in sorted(firsts.values(), key=agents.index)[:_MOST_ARENAS]:
+        arenas |= _endings(agent)
+    arenas = dict(list(arenas.items())[:_MOST_ARENAS])
+    whose = f"The first agent of each condition, in up to {_MOST_ARENAS} panels."
+    places = [
+        Figure("paths", "Paths.", whose, partial(_figures.arenas, arenas, False)),
+        Figure("occupancy", "Occupancy.", whose, partial(_figures.arenas, arenas, True)),
+    ]
+    sections = [Section("Where they went", items=places)]
+    if not (final := shown.recording()).sizes["unit"]:
+        return sections
+    errors = stacked(
+        agents, (each.expand_dims("row").to_dataframe() for each in run.measure(decoding, agents))
+    )
+    units = [
+        Figure(
+            "unit-maps",
+            f"Unit maps of {shown.name}.",
+            "Mean activity by place in the final evaluation, for up to 64 units. A place that was "
+            "not visited takes the value of the nearest that was.",
+            partial(_figures.unit_maps, final),
+        )
+    ]
+    if errors["trained"].notna().any():
+        caption = (
+            "The mean error of a linear read-out on held-out episodes, each network on its own "
+            "paths. The control shuffles the trained agent's positions."
+        )
+        draw = partial(_figures.decoding, errors, colours)
+        units.append(Figure("decoding", "Decoding position.", caption, draw, errors))
+    return [*sections, Section("What their units encode", items=units)]
+
+
+def _endings(agent: TrainedAgent) -> dict[str, Recording]:
+    """By title, the behaviour in each probe at the end of each phase."""
+    lasts = {agent.stage(row).name: row for row in agent.checkpoints.index}
+    endings = {}
+    for phase, row in lasts.items():
+        recording, stage = agent.recording(row).drop_vars("activity"), agent.stage(row)
+        probes = probe_names(recording)
+        for probe in probes:
+            episodes = select_probe(recording, probe)
+            world = stage.probes[probe].world if probe in stage.probes else None
+            layout = world.layout() if isinstance(world, World) else None
+            # A probe that removes the goal is drawn with the place where it was.
+            if layout is None or not any(part.kind == "goal" for part in layout.segments):
+                layout = layout_of(recording)
+            details = [phase or "at first"] * (len(lasts) > 1) + [probe] * (len(probes) > 1)
+            title = "\n".join(filter(None, [agent.name, ", ".join(details)]))
+            endings[title] = episodes.assign_attrs(layout=layout.model_dump_json())
+    return endings

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from tolman.core import Episodes
+from tolman.lab._ledger import Ledger
+from tolman.studies import resolve
+
+
+def setup_with(**changes):
+    return resolve("shortcut", {"size": "paper", **changes})[1]
+
+
+def update_of(lengths, time=0):
+    """A rollout of 64 × 100 steps in which some episodes finish at one time."""
+    length = np.zeros((64, 100), int)
+    length[time, : len(lengths)] = lengths
+    return Episodes(length > 0, (length > 0) & (length < 202), length, np.zeros((64, 100)))
+
+
+def raised(setup, onset_update):
+    ledger, checkpoints = Ledger(), []
+    while not ledger.finished:
+        ledger.absorb(setup, update_of([202 if ledger.update < onset_update else 50] * 100))
+    for update in range(ledger.update + 1):
+        checkpoints += filter(None, [ledger.due(setup, update)])
+    return ledger, checkpoints
+
+
+def test_onset_comes_with_the_24th_short_episode():
+    setup, ledger = setup_with(**{"onset.earliest": 0}), Ledger()
+    for _ in range(3):
+        ledger.absorb(setup, update_of([202] * 100))
+    ledger.absorb(setup, update_of([100] * 23))
+    assert ledger.smoothing[0] == pytest.approx(180.096, abs=1e-3) and ledger.onset_step is None
+    row = ledger.absorb(setup, update_of([100], time=9))
+    assert ledger.onset_step == 4 * 6400 + 9 * 100 + 1
+    assert row == "5,32000,1,100,179.263,0,1\n"
+
+
+def test_no_onset_counts_before_the_earliest_step():
+    assert raised(setup_with(), onset_update=0)[0].onset_step == 32 * 6400 + 1
+
+
+@pytest.mark.parametrize(("onset_update", "origin"), [(104, 100), (105, 110), (110, 110)])
+def test_checkpoints_and_the_end_count_from_onset(onset_update, origin):
+    ledger, checkpoints = raised(setup_with(), onset_update)
+    offsets = [each.offset for each in checkpoints]
+    assert ledger.update == origin + 937  # 6,000,000 // 6,400
+    assert len(offsets) == 38 and (offsets[0], offsets[-1]) == (None, 937)
+    assert [offsets[1 + i] for i in (0, 14, 15, 21, 22, 29, 30, 35)] == [
+        0, 140, 160, 280, 300, 580, 620, 920
+    ]  # fmt: skip
+    assert checkpoints[1].update == origin
+
+
+def test_a_non_starter_stops_after_the_wait():
+    ledger, checkpoints = raised(setup_with(**{"onset.wait": 640_000}), onset_update=10**6)
+    assert (ledger.update, ledger.onset_step) == (100, None)
+    assert [each.update for each in checkpoints] == [0, 100]
+
+
+def test_steps_are_a_cap():
+    assert raised(setup_with(steps=500_000), onset_update=40)[0].steps == 78 * 6400
