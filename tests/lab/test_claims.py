@@ -45,7 +45,10 @@ def test_rounding_does_not_move_a_value_off_its_bound():
 
 
 def test_every_check_must_pass_and_later_ones_are_noted():
-    checks = Check("The mean", mean, above=0), Check("The top,", lambda a: a["score"].max(), below=3)
+    checks = (
+        Check("The mean", mean, above=0),
+        Check("The top,", lambda a: a["score"].max(), below=3),
+    )
     finding = judge(claim(*checks), agents(a=[1, 2, 3]))
     assert (finding.verdict, finding.measured) == ("fails", 2)
     assert finding.note == "The top: 3 (1 to 3)."

@@ -79,6 +79,10 @@ def relabelling(name, rule):
     return change
 
 
+def moving(old, new, where):
+    return relabelling("cluster", lambda c: xr.where((c.cluster == old) & where(c), new, c.cluster))
+
+
 def unpairing(results):
     results.clusters["sums"][:, :, [1, 3]] = results.clusters["sums"].values[:, :, [3, 1]]
 
@@ -110,10 +114,10 @@ BREAKS = [
     ("S10", setting("local_variance", 0.435, "checkpoint == 15")),
     ("S11", setting("local_variance", "0.4 + seed / 10")),
     ("S12", unpairing),
-    ("S13", relabelling("cluster", lambda c: c.cluster.where((c.cluster != 11) | (c.owner > 8), 10))),
+    ("S13", moving(11, 10, lambda c: c.owner <= 8)),
     ("S14", unsettling),
     ("S15", relabelling("checkpoint", lambda c: 35 - c.checkpoint)),
-    ("S15", relabelling("cluster", lambda c: c.cluster.where((c.cluster != 3) | (c.checkpoint < 9), 4))),
+    ("S15", moving(3, 4, lambda c: c.checkpoint >= 9)),
     ("S16", relabelling("local_variance", lambda c: c.local_variance.where(c.cluster < 10, 0))),
     ("S17", setting("sensitivity", 16.9, "p == 0.2 and checkpoint == 0")),
     ("S17", setting("sensitivity", 16.9, f"p == 0.2 and {LATE}")),

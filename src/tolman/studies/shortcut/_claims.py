@@ -37,7 +37,7 @@ def _late_and(text: str, known: Callable[[Measures], np.ndarray]) -> Need:
 BEHAVIOUR = [
     Claim("S1", "Learning sets in sooner when the door is often open.", [
         Check("The median onset at p = 0.8, as a share of that at 0.1,",
-              lambda a: np.divide(*(s.median_onset(a.of(p)) for p in (HIGH, LOW))), below=1),
+              lambda a: float(s.median_onset(a.of(HIGH)) / s.median_onset(a.of(LOW))), below=1),
     ], compares=[LOW, HIGH]),
     Claim("S2", "The wait before onset does not affect later learning.", [
         Check("Within each p, the rank correlation of onset with closed length at checkpoint 15",

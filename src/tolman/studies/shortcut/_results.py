@@ -105,7 +105,7 @@ def measure(run: Run) -> Results:
         course=course.assign(**{name: np.nan for name in SEPARATIONS if name not in course}),
         units=units,
         clusters=clusters,
-        lesions=dict(lesioned),
+        lesions={name: own for name, own in lesioned if own.sizes["row"]},
         decodings=dict(decoded),
         embeddings=dict(embedded),
         donor=donor,

@@ -136,9 +136,9 @@ def slope(agents: Measures, ps: Sequence[float]) -> float:
     return np.mean((p - p.mean()) * rate) / p.var()
 
 
-def median_onset(agents: Measures) -> float:
+def median_onset(agents: Measures) -> np.floating:
     """In steps. An onset that never came counts as later than any other."""
-    return np.median(agents["onset"]) if len(agents) else np.nan
+    return np.median(agents["onset"]) if len(agents) else np.float64("nan")
 
 
 def ranks_within_p(agents: Measures, values: np.ndarray) -> np.ndarray:
@@ -168,7 +168,7 @@ def maturity(agents: Measures, curve: str, start: int = 0) -> float:
     """The first checkpoint at which the mean has come 80% of the way from `start` to late."""
     means = mean(agents[curve], axis=0)
     way = (means[start:] - means[start]) / (late(agents, curve) - means[start])
-    return start + np.argmax(way >= 0.8) if np.any(way >= 0.8) else np.nan
+    return start + int(np.argmax(way >= 0.8)) if np.any(way >= 0.8) else np.nan
 
 
 def smallest_share(counts: np.ndarray) -> float:

@@ -76,8 +76,8 @@ def _limits(results: Results) -> Iterator[str]:
     if len(idle := final.index[~final["agent"].isin(course["agent"])]):
         names = ", ".join(idle[:5]) + (" and others" if len(idle) > 5 else "")
         yield (
-            f"{len(idle)} of {len(final)} never began to learn ({names}). They are listed and count "
-            "towards the time to onset, but have no checkpoints for the other claims."
+            f"{len(idle)} of {len(final)} never began to learn ({names}). Such agents are listed, "
+            "and count towards the time to onset, but are left out of the other findings."
         )
     is_short = not (course["checkpoint"] == LAST).any()
     if is_short or not set(PROBABILITIES) <= set(final["p"]):

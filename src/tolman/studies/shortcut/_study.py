@@ -23,7 +23,7 @@ class Shortcut(Study):
     name = "shortcut"
     summary = "How does the chance of finding a shortcut open shape what an agent learns?"
     settings = SETTINGS
-    choices = {"size": SIZES, "preset": PRESETS}  # noqa: RUF012
+    choices = {"size": SIZES, "preset": PRESETS}
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         results = measure(run)

@@ -50,10 +50,10 @@ def map_clusters(run: Run) -> xr.Dataset:
 
 
 def _pooled(run: Run) -> xr.Dataset:
-    parts = []
-    for index, (agent, own) in enumerate(
-        zip(run.agents.values(), run.measure(unit_maps), strict=True)
-    ):
+    agents, parts = list(run.agents.values()), []
+    # The maps are stored by now. Reading them here spares a wait behind the workers' other tasks.
+    stored = Run(run.folder).measure(unit_maps, agents)
+    for index, (agent, own) in enumerate(zip(agents, stored, strict=True)):
         if checkpoints := analysed(agent):
             own = own[["maps", "local_variance"]].isel(row=list(checkpoints))
             own = own.assign(checkpoint=("row", list(checkpoints.values())), owner=index)

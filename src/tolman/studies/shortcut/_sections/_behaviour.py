@@ -109,7 +109,7 @@ def _route_colours(walk: Recording) -> list[str]:
 
 
 def _draw_headline(walks: dict[str, Recording], table: pd.DataFrame, colours: Colours) -> Drawing:
-    figure, axes = mosaic([["closed", "open", "rate"]], 2.15, width_ratios=[1, 1, 1.35])
+    figure, axes = mosaic([["closed", "open", "rate"]], 2.3, width_ratios=[1, 1, 1.2])
     for state, walk in walks.items():
         plots.paths(axes[state], walk, colour=_route_colours(walk))
         axes[state].set_title(f"Door {state}")

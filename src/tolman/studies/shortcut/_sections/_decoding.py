@@ -12,6 +12,7 @@ from ._drawing import BANDS, GREY, RED, Colours, Drawing, finished
 
 _SOURCES = {"units": "Units", "pose": "Position and heading", "shuffled": "Units, shuffled"}
 _SOURCE_COLOURS = dict(zip(_SOURCES.values(), (RED, "#0072b2", GREY), strict=True))
+_AHEAD = 10
 _SUBSETS = {"all": "All episodes", "open": "Open episodes only"}
 _SCORES = {"position_error": "Error in position", "door_accuracy": "Accuracy for the door's state"}
 
@@ -27,6 +28,12 @@ def section(results: Results) -> Section | None:
         scores.append({"agent": name, **{key: value.item() for key, value in scalars.items()}})
     route, table = who.merge(pd.concat(routes)), who.merge(pd.DataFrame(scores))
     mean = table.mean(numeric_only=True)
+    ahead = route.query(f"subset == 'all' and steps_before == {_AHEAD}")[list(_SOURCES)].mean()
+    foresight = (
+        f" At {_AHEAD} steps before the corridor, it tells the route with "
+        f"{ahead['units']:.0%} (shuffled: {ahead['shuffled']:.0%}; from position and heading "
+        f"alone: {ahead['pose']:.0%})."
+    )
     figures = [
         Figure(
             "decoding",
@@ -54,6 +61,7 @@ def section(results: Results) -> Section | None:
         f"(shuffled: {mean['position_error_shuffled']:.0f}) and tells the door's state with "
         f"{mean['door_accuracy']:.0%} balanced accuracy "
         f"(shuffled: {mean['door_accuracy_shuffled']:.0%})."
+        f"{foresight if ahead.notna().all() else ''}"
         "\n\nPosition confounds the route: the two routes enter the corridor at different places, "
         "so in the last steps any code for place gives the route away. The blue line shows what "
         "the same read-out gets from position and heading alone. Only accuracy above it can point "

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.ticker import MaxNLocator
 
 from tolman import analysis, plots
 from tolman.data import layout_of
@@ -91,7 +90,8 @@ def _draw_training(table: pd.DataFrame, colours: Colours) -> Drawing:
     columns = min(len(names), 3)
     rows = -(-len(names) // columns)
     figure = Drawing(figsize=(plots.PAGE_WIDTH, 1.55 * rows + 2.6), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[1.55 * rows + 0.25, 2.35])
+    heights = [1.55 * rows + 0.25, 2.35]
+    top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False).flat
     small = top.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for index, (ax, name) in enumerate(zip(small, names, strict=False)):
         own, twin = table[table["condition"] == name], ax.twinx()
@@ -100,7 +100,7 @@ def _draw_training(table: pd.DataFrame, colours: Colours) -> Drawing:
         ax.set(title=name, ylabel="Sensitivity", zorder=1, facecolor="none")
         ax.label_outer()
         twin.spines["right"].set_visible(True)
-        twin.yaxis.set_major_locator(MaxNLocator(2))
+        twin.set_yticks([0, 0.5, 1])
         if index % columns < columns - 1:
             twin.set(ylabel="", yticklabels=[])
     for ax in small[len(names) :]:

@@ -10,14 +10,27 @@ from tolman.analysis import MeanInterval, mean_interval
 from tolman.lab import FEWEST_AGENTS
 from tolman.report import Figure, Section, Table
 
+from .._episodes import SENSITIVE
 from .._measures._lesions import DOSES, RANDOM_DRAWS
 from .._results import WHO, Results
 from ._drawing import GREY, RED, Drawing, finished
 
 _ALL = "All sensitive"
 _SIZES = [*(f"{dose} units" for dose in DOSES), _ALL]
-_OUTCOMES = {"shortcut_rate": "Shortcut rate", "success_closed": "Goal reached, door closed"}
+_SCORES = ["shortcut_rate", "success_rate", "success_closed"]
+_OUTCOMES = {
+    "shortcut_rate": "Shortcut rate",
+    "success_closed": "Goal reached, door closed",
+    "shortcut_choice": "Shortcuts among open successes",
+}
 _COLOURS = {"Intact": "#333333", "Most sensitive": RED, "Random": GREY}
+_INTRODUCTION = (
+    "The paper finds that landmark sensitivity goes with use of the shortcut. Does it cause it? "
+    "We silence each trained agent's most sensitive units by holding them at their means, and "
+    f"compare that with silencing as many drawn from all its units, {RANDOM_DRAWS} times. A lesion "
+    "can also lower the shortcut rate by stopping navigation altogether. Panels B and C tell that "
+    "from a change of route."
+)
 
 
 def section(results: Results) -> Section | None:
@@ -28,23 +41,20 @@ def section(results: Results) -> Section | None:
     effects = [
         (size, label, *map(float, _effect(table, size, outcome)))
         for outcome, label in _OUTCOMES.items()
-        for size in _SIZES
+        for size in _sizes(table)
     ]
     columns = ["lesion", "outcome", "sensitive less random", "from", "to", "agents"]
     return Section(
         "Lesions",
-        "The paper finds that landmark sensitivity goes with use of the shortcut. Does it cause it? "
-        "We silence the most sensitive units of each trained agent by holding them at their mean, "
-        f"and compare that with silencing as many units drawn from all of them, {RANDOM_DRAWS} "
-        "times. Success with the door closed shows whether a lesion spares navigation as such."
-        f"\n\n{answer(results)}",
+        "\n\n".join([_INTRODUCTION, *(_finding(table, size) for size in _sizes(table))]),
         [
             Figure(
                 "lesions",
                 "Silencing sensitive and random units.",
                 f"The {len(results.lesions)} of {len(results.final)} agents that use the shortcut "
                 "at all and could be run again. Dots are agents, and bars the 95% intervals of "
-                f"their means. “{_ALL}” is every unit that scores above 21.",
+                f"their means. “All” is as many units as score above {SENSITIVE:g}. C keeps to the "
+                "open episodes that reach the goal.",
                 partial(_draw, table),
                 table,
             ),
@@ -59,31 +69,30 @@ def section(results: Results) -> Section | None:
     )
 
 
-def answer(results: Results) -> str:
-    """The finding for the whole sensitive group, and then for the smallest lesion."""
-    table = _by_agent(results)
-    return " ".join(_sentence(table, size) for size in (_ALL, _SIZES[0])).strip()
-
-
-def _sentence(table: pd.DataFrame, size: str) -> str:
+def _finding(table: pd.DataFrame, size: str) -> str:
     mean, low, high, agents = _effect(table, size, "shortcut_rate")
-    if not agents:
-        return ""
     own = table[table["lesion"] == size]
-    rate = own.groupby("silenced")["shortcut_rate"].mean()
-    which = f"all sensitive units ({own['units'].mean():.0f} on average)"
-    which = which if size == _ALL else f"only the {DOSES[0]} most sensitive"
+    means = own.groupby("silenced")[list(_OUTCOMES)].mean()
+    rate, success = means["shortcut_rate"], means["success_closed"]
+    count = f"{own['units'].mean():.0f}"
+    whole = f"all sensitive units ({count} on average)"
+    which = whole if size == _ALL else f"the {count} most sensitive units"
     if agents < FEWEST_AGENTS:
-        verdict = "too few agents to tell the two apart"
+        verdict = "too few agents to tell these apart"
     else:
         sign = "more harm" if high < 0 else "less harm" if low > 0 else "no clear difference"
-        points = [f"{100 * value:+.0f}".replace("-", "−") for value in (mean, low, high)]
-        verdict = "{}, by {} points (95% interval {} to {})".format(sign, *points)
+        points = [f"{100 * value:+.1f}".replace("-", "−") for value in (mean, low, high)]
+        verdict = "{} ({} points, 95% interval {} to {})".format(sign, *points)
     return (
         f"Silencing {which} takes the shortcut rate from {rate['Intact']:.0%} to "
-        f"{rate['Most sensitive']:.0%}, against {rate['Random']:.0%} for as many random ones: "
-        f"{verdict}."
+        f"{rate['Most sensitive']:.0%}, against {rate['Random']:.0%} for random units: {verdict}. "
+        f"With the door closed, agents then reach the goal in {success['Most sensitive']:.0%} and "
+        f"{success['Random']:.0%} of episodes."
     )
+
+
+def _sizes(table: pd.DataFrame) -> list[str]:
+    return [size for size in _SIZES if (table["lesion"] == size).any()]
 
 
 def _by_agent(results: Results) -> pd.DataFrame:
@@ -92,10 +101,12 @@ def _by_agent(results: Results) -> pd.DataFrame:
     rows["lesion"] = np.where(rows["all_sensitive"], _ALL, rows["units"].astype(str) + " units")
     rows["silenced"] = np.where(rows["targeted"], "Most sensitive", "Random")
     keys = ["agent", "lesion", "units", "silenced"]
-    lesioned = rows.groupby(keys, sort=False)[list(_OUTCOMES)].mean().reset_index()
+    lesioned = rows.groupby(keys, sort=False)[_SCORES].mean().reset_index()
     sizes = lesioned[keys[:-1]].drop_duplicates().assign(silenced="Intact")
-    intact = sizes.merge(results.final[["agent", *_OUTCOMES]])
-    return results.final[WHO].merge(pd.concat([intact, lesioned]))
+    intact = sizes.merge(results.final[["agent", *_SCORES]])
+    table = results.final[WHO].merge(pd.concat([intact, lesioned]))
+    success_open = (2 * table["success_rate"] - table["success_closed"]).round(9)
+    return table.assign(shortcut_choice=table["shortcut_rate"] / success_open)
 
 
 def _effect(table: pd.DataFrame, size: str, outcome: str) -> MeanInterval:
@@ -105,16 +116,18 @@ def _effect(table: pd.DataFrame, size: str, outcome: str) -> MeanInterval:
 
 
 def _draw(table: pd.DataFrame) -> Drawing:
-    figure, axes = plots.panels(1, 2, height=2.5)
+    figure, axes = plots.panels(1, 3, height=2.4)
     shown = table[(table["silenced"] != "Intact") | ~table.duplicated(["agent", "silenced"])]
     shown = shown.assign(column=shown["silenced"] + shown["lesion"])
     shown.loc[shown["silenced"] == "Intact", "column"] = "Intact"
-    sizes = [size for size in _SIZES if (table["lesion"] == size).any()]
+    sizes = _sizes(table)
     colours = {"Intact": _COLOURS["Intact"]}
     colours |= {kind + size: _COLOURS[kind] for size in sizes for kind in list(_COLOURS)[1:]}
     for ax, (outcome, label) in zip(axes, _OUTCOMES.items(), strict=True):
         plots.dots(ax, shown, outcome, by="column", colours=colours)
         places = [0, *np.arange(len(sizes)) * 2 + 1.5]
-        ax.set_xticks(places, ["None", *sizes], rotation=0, ha="center")
+        ax.set_xticks(
+            places, ["None", *(size.split()[0] for size in sizes)], rotation=0, ha="center"
+        )
         ax.set(xlabel="Units silenced", ylabel=label, ylim=(-0.04, 1.04))
     return finished(figure, axes, _COLOURS)

@@ -92,8 +92,9 @@ def _centres(centres: xr.DataArray, layout: Layout) -> Figure:
     return Figure(
         "figure-07",
         "Figure 7. The centres of the twelve clusters.",
-        "Each stands above its nearest opposite, and r is their correlation. Which sign is which "
-        "means nothing. Three pairs are named after the region that they resemble most.",
+        "Each is the mean of its maps, standardised, and stands above its nearest opposite; r is "
+        "their correlation. Which sign is which means nothing. Three pairs are named after the "
+        "region that they resemble most.",
         partial(_examples.draw_grid, rows, layout, labels, len(PAIRS)),
         map_table(rows),
     )
@@ -137,6 +138,8 @@ def _draw_shares(table: pd.DataFrame, maps: pd.DataFrame) -> Drawing:
     names = np.array([name.replace(" +", "\n+").replace(" −", "\n−") for name in _CLUSTERS])
     colours = {name: _PAIR_COLOURS[PAIRS[index // 2]] for index, name in enumerate(names)}
     named = maps.assign(cluster=names[maps["cluster"]])
+    colours = {name: ink for name, ink in colours.items() if (named["cluster"] == name).any()}
     plots.boxes(axes["roughness"], named, "local_variance", by="cluster", colours=colours)
     axes["roughness"].set_xlabel("")
+    axes["roughness"].set_xticks(range(len(colours)), list(colours), rotation=0, ha="center")
     return finished(figure, list(axes.values()), _PAIR_COLOURS)
