@@ -36,3 +36,4 @@ from ._foraging import forage as forage
 from ._leading import lead as lead
 from ._forecast import Forecast as Forecast
 from ._forecast import forecast as forecast
+from ._gymnasium import GymnasiumEnvironment as GymnasiumEnvironment

@@ -1,2 +1,3 @@
 from ._rays import Rays as Rays
 from ._self_motion import SelfMotion as SelfMotion
+from ._state import State as State

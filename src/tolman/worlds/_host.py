@@ -1,0 +1,238 @@
+"""Worlds whose rules are Python or C code, outside JAX.
+
+Their state is each episode's seed and actions so far, which makes them as pure as any other world.
+The simulators are only a cache of where those lead: one that is lost, say with its process, is
+brought back by playing its episode again.
+"""
+
+import abc
+import atexit
+import threading
+import warnings
+import zlib
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+import numpy as np
+from jaxtyping import Array, Bool, PRNGKeyArray
+
+from tolman.core import Action, Box, Outcome, World
+
+Readings = dict[str, Any]
+"""What a simulator shows: arrays, by name."""
+
+
+@runtime_checkable
+class Simulator(Protocol):
+    """One episode at a time, decided by its seed and its actions."""
+
+    def reset(self, seed: int) -> Readings:
+        """Start an episode."""
+
+    def step(self, action: np.ndarray) -> tuple[Readings, float, bool, bool, bool]:
+        """Readings, reward, ended, timed out and succeeded, after all heads' choices in a row."""
+
+    def close(self) -> None:
+        """Free whatever it holds."""
+
+
+class HostState(NamedTuple):
+    """An episode on the host."""
+
+    cohort: Array
+    """Names the batch of simulators: the seed of its very first episode."""
+    stamp: Array
+    """A checksum of the seed and the actions, which tells whether a simulator is up to date."""
+    seed: Array
+    steps: Array
+    actions: Array
+    readings: Readings
+
+
+class HostWorld(World):
+    """A world that steps a batch of simulators through callbacks."""
+
+    on_host: ClassVar[bool] = True
+    """Train such a world's agents one at a time: only two cohorts' simulators stay open."""
+
+    @abc.abstractmethod
+    def simulator(self) -> Simulator:
+        """A new simulator."""
+
+    @abc.abstractmethod
+    def reading_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        """The shape and type of each reading."""
+
+    def readings(self, state: HostState) -> Readings:
+        """What the simulator shows, for senses to pick from."""
+        return state.readings
+
+    def reset(self, key: PRNGKeyArray) -> HostState:
+        return jax.tree.map(lambda x: x[0], self.reset_batch(key[None]))
+
+    def step(self, state: HostState, action: Action, key: PRNGKeyArray) -> Outcome:
+        batches = jax.tree.map(lambda x: jnp.asarray(x)[None], (state, action, key))
+        return jax.tree.map(lambda x: x[0], self.step_batch(*batches))
+
+    def reset_batch(
+        self,
+        keys: Array,
+        states: HostState | None = None,
+        finished: Bool[Array, " batch"] | None = None,
+    ) -> HostState:
+        seeds, count = jr.key_data(keys)[:, -1], len(keys)
+        if states is None or finished is None:
+            size = sum(len(s.low) if isinstance(s, Box) else 1 for s in self.actions().values())
+            readings = self._call(_Cohort.start, self._shapes(count), seeds[0], seeds, anew=True)
+            steps, actions = jnp.zeros(count, int), jnp.zeros((count, self.time_limit, size))
+            return HostState(jnp.full(count, seeds[0]), seeds, seeds, steps, actions, readings)
+
+        def restarted() -> Readings:
+            given = (states.cohort[0], seeds, finished)
+            fresh = self._call(_Cohort.start, self._shapes(count), *given)
+            return {
+                name: jax.vmap(jnp.where)(finished, fresh[name], old)
+                for name, old in states.readings.items()
+            }
+
+        return states._replace(
+            stamp=jnp.where(finished, seeds, states.stamp),
+            seed=jnp.where(finished, seeds, states.seed),
+            steps=jnp.where(finished, 0, states.steps),
+            readings=jax.lax.cond(finished.any(), restarted, lambda: states.readings),
+        )
+
+    def step_batch(self, states: HostState, actions: Action, keys: Array) -> Outcome:
+        count = len(keys)
+        chosen = jnp.hstack([actions[name].reshape(count, -1) for name in self.actions()])
+        chosen = chosen.astype(states.actions.dtype)
+        kinds = (np.uint32, np.float32, bool, bool, bool, bool)
+        shapes = _Step(self._shapes(count), *(jax.ShapeDtypeStruct((count,), k) for k in kinds))
+        given = (states.cohort[0], states.stamp, chosen)
+        first_try = self._call(_Cohort.step, shapes, *given)
+        # The past is large and seldom needed, so it travels only when the host asks for it.
+        step = jax.lax.cond(
+            first_try.stale.any(),
+            lambda: self._call(_Cohort.step, shapes, *given, states),
+            lambda: first_try,
+        )
+        states = states._replace(
+            stamp=step.stamp,
+            steps=states.steps + 1,
+            actions=states.actions.at[jnp.arange(count), states.steps].set(chosen),
+            readings=step.readings,
+        )
+        return Outcome(states, step.reward, step.ended, step.timed_out, step.succeeded)
+
+    def _shapes(self, count: int) -> dict[str, jax.ShapeDtypeStruct]:
+        shapes = self.reading_shapes().items()
+        return {name: jax.ShapeDtypeStruct((count, *s.shape), s.dtype) for name, s in shapes}
+
+    def _call(self, method: Any, shapes: Any, *arrays: Any, anew: bool = False) -> Any:
+        """Have a cohort's `method` fill in zeros of these shapes. Stamps order the calls."""
+        blanks, structure = jax.tree.flatten(shapes)
+
+        def on_host(*arrays: Any) -> Any:
+            name, first, *others = jax.tree.map(np.asarray, arrays)
+            results = structure.unflatten([np.zeros(s.shape, s.dtype) for s in blanks])
+            with _lock:
+                method(_cohort(self, int(name), len(first), anew), results, first, *others)
+            return results
+
+        return jax.pure_callback(on_host, shapes, *arrays, vmap_method="sequential")
+
+
+class _Step(NamedTuple):
+    readings: Readings
+    stamp: Any
+    reward: Any
+    ended: Any
+    timed_out: Any
+    succeeded: Any
+    stale: Any
+
+
+class _Cohort:
+    """The simulators of one batch of episodes, and the stamp of where each stands."""
+
+    def __init__(self, world: HostWorld, count: int) -> None:
+        self.world, self.stamps = world, np.full(count, -1, np.int64)
+        self.simulators = [world.simulator() for _ in range(count)]
+
+    def start(self, out: Readings, seeds: np.ndarray, chosen: np.ndarray | None = None) -> None:
+        for index in range(len(seeds)) if chosen is None else np.flatnonzero(chosen).tolist():
+            _put(out, index, self.simulators[index].reset(int(seeds[index])))
+            self.stamps[index] = seeds[index]
+
+    def step(
+        self, out: _Step, stamps: np.ndarray, actions: np.ndarray, past: HostState | None = None
+    ) -> None:
+        stale = stamps != self.stamps
+        if past is None and stale.any():
+            out.stale[:] = stale
+            return
+        self.stamps[:] = -1  # Should a simulator fail halfway, none counts as up to date.
+        for index, (simulator, action) in enumerate(zip(self.simulators, actions, strict=True)):
+            if past is None or not stale[index] or self._catch_up(index, past):
+                readings, reward, ended, timed_out, succeeded = simulator.step(action)
+            else:
+                readings = {name: values[index] for name, values in past.readings.items()}
+                reward, ended, timed_out, succeeded = 0.0, False, True, False
+            _put(out.readings, index, readings)
+            out.reward[index], out.ended[index], out.timed_out[index] = reward, ended, timed_out
+            out.succeeded[index] = succeeded
+            out.stamp[index] = zlib.crc32(action.tobytes(), int(stamps[index]))
+        self.stamps[:] = out.stamp
+
+    def close(self) -> None:
+        for simulator in self.simulators:
+            simulator.close()
+
+    def _catch_up(self, index: int, past: HostState) -> bool:
+        """Play an episode again, and say whether it arrives where it was."""
+        simulator, over = self.simulators[index], False
+        readings = simulator.reset(int(past.seed[index]))
+        for action in past.actions[index, : past.steps[index]]:
+            readings, _, ended, timed_out, _ = simulator.step(action)
+            if over := ended or timed_out:
+                break
+        if not over and all(
+            np.array_equal(old[index], np.asarray(readings[name], old.dtype))
+            for name, old in past.readings.items()
+        ):
+            return True
+        warnings.warn(
+            f"The world `{self.world.kind}` does not repeat itself from a seed, so its episodes in "
+            "progress cannot be resumed. New episodes start instead.",
+            stacklevel=1,
+        )
+        return False
+
+
+# Training and evaluation take turns, so two cohorts stay open. A third closes the stalest.
+_MOST_COHORTS = 2
+_cohorts: dict[int, _Cohort] = {}
+_lock = threading.RLock()
+
+
+def _cohort(world: HostWorld, name: int, count: int, anew: bool) -> _Cohort:
+    cohort = _cohorts.pop(name, None)
+    if cohort and (anew or len(cohort.stamps) != count or cohort.world != world):
+        cohort.close()
+        cohort = None
+    _close_all_but(_MOST_COHORTS - 1)
+    _cohorts[name] = cohort or _Cohort(world, count)
+    return _cohorts[name]
+
+
+@atexit.register
+def _close_all_but(latest: int = 0) -> None:
+    while len(_cohorts) > latest:
+        _cohorts.pop(next(iter(_cohorts))).close()
+
+
+def _put(batch: Readings, index: int, readings: Readings) -> None:
+    for name, values in batch.items():
+        values[index] = readings[name]
