@@ -23,7 +23,7 @@ class Lattice:
         boxes = np.array([plan.bounds, *(region.box for region in (*plan.starts, *plan.goals))])
         low, high = boxes[:, ::2].min(axis=0), boxes[:, 1::2].max(axis=0)
         side = float(max(high - low))
-        if plan.cell:
+        if plan.cell and (low[0], high[0], low[1], high[1]) == plan.bounds:
             spacing = plan.cell / min(4, _MAX_SIDE // round(side / plan.cell))
         else:
             spacing = max(min(stride / 2, side / 64), side / _MAX_SIDE)
@@ -38,7 +38,7 @@ class Lattice:
         result = np.zeros((*self.shape, len(_MOVES) + 1), bool)
         for a, b in (ends_of(walls).reshape(-1, 2, 2) - self.origin) / self.spacing:
             low, high = np.minimum(a, b), np.maximum(a, b)
-            (x0, y0), (x1, y1) = np.maximum(low - 2, 0).astype(int), np.maximum(high + 3, 0).astype(int)  # fmt: skip
+            (x0, y0), (x1, y1) = np.maximum([low - 2, high + 3], 0).astype(int)
             points, window = self.indices[x0:x1, y0:y1], result[x0:x1, y0:y1]
             window[..., :-1] |= _meets(points[..., None, :], _MOVES, a, b)
             near = ((points > low - 0.499) & (points < high + 0.499)).all(axis=-1)
@@ -78,6 +78,11 @@ class Lattice:
     def rooms(self, region: Region) -> set[int]:
         """The separate parts of the floor, with all doors open, that a region reaches into."""
         return set(self._room[self.within(region)].tolist())
+
+    @property
+    def outdoors(self) -> int:
+        """The room that lies all around the walls."""
+        return int(self._room[0])
 
     @cached_property
     def _room(self) -> Int[np.ndarray, " point"]:

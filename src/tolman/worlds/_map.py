@@ -73,14 +73,16 @@ def tidy(text: str) -> str:
     widths = [len(row) for row in rows]
     if max(len(rows), *widths) > MAX_SIDE:
         raise ValueError(
-            f"is {max(widths):,} by {len(rows):,} cells, and the limit is {MAX_SIDE} a side. Shrink it"
+            f"is {max(widths):,} by {len(rows):,} cells, and the limit is {MAX_SIDE} a side. "
+            "Make it smaller"
         )
     usual = max(dict.fromkeys(widths), key=widths.count)
     for line, width in enumerate(widths, start=1):
         if width != usual:
             raise ValueError(
-                f"is ragged: line {line} ends at column {width}, and line {widths.index(usual) + 1} "
-                f"at column {usual}. Make them equally long, filling any outside with `#`"
+                f"is ragged: line {line} ends at column {width}, and line "
+                f"{widths.index(usual) + 1} at column {usual}. Make them equally long, with `#` "
+                "for any space outside the maze"
             )
     if usual > 1 and all(row[1::2].isspace() for row in rows):
         raise ValueError("has a space in every second column, from column 2 on. Take them out")
@@ -108,8 +110,8 @@ def _read(text: str, legend: tuple[tuple[str, Symbol], ...], cell: float) -> Pla
         for column, mark in enumerate(row, start=1):
             if mark not in symbols:
                 raise ValueError(
-                    f"has the unknown symbol {mark!r} at line {line}, column {column} of its `map`. "
-                    f"Add it to `legend`, or use one of {' '.join(''.join(symbols).split())}"
+                    f"has the unknown symbol {mark!r} at line {line}, column {column} of its "
+                    f"`map`. Add it to `legend`, or use one of {''.join(symbols).replace(' ', '')}"
                 )
     marks = np.array([list(row) for row in reversed(rows)]).T  # By x, then y.
     marks = np.pad(marks, 1, constant_values="")

@@ -10,8 +10,8 @@ from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from tolman.core import TRACED
 
+from ._faults import first_fault
 from ._features import Arena, Door, Goal, Region, Start, Wall
-from ._lattice import lattice_of
 from ._map import SYMBOLS, Symbol, place, read_map, tidy
 from ._navigation import Navigation
 from ._plan import Plan
@@ -31,7 +31,7 @@ class Maze(Navigation):
 
     map: str | None = None
     """Rows of `#` wall, `.` floor, `S` start, `G` goal, `D` door, and the symbols of `legend`."""
-    legend: Annotated[dict[str, Symbol], TRACED] = {}
+    legend: Annotated[dict[str, Symbol], TRACED] = Field({})
     """More symbols for the map, or changes to the usual ones."""
     cell: float = Field(20.0, gt=0)
     """The side of one character of the map."""
@@ -41,7 +41,7 @@ class Maze(Navigation):
     """Segments that stop light and movement."""
     landmarks: tuple[Wall, ...] = Field((), max_length=100_000)
     """Segments that stop light only."""
-    doors: Annotated[dict[str, Door], TRACED] = {}
+    doors: Annotated[dict[str, Door], TRACED] = Field({})
     """Walls, by name, that are gone for some episodes."""
     goals: tuple[Goal, ...] = Field((), max_length=1000)
     """Rectangles or discs that pay out when the agent runs into them."""
@@ -124,10 +124,9 @@ class Maze(Navigation):
         for index, start in enumerate(plan.starts if self.start else ()):
             if self.map and (where := self._wall_under(start)):
                 raise ValueError(f"has {self._start(index)} inside a wall, at {where}. Move it")
-        if fault := _fault(plan, self.stride):
-            problem, index = fault
-            name = self._goal(index) if problem == "goal" else self._start(index)
-            raise ValueError(f"has {name} {_FAULTS[problem]}")
+        if fault := first_fault(plan, self.stride, self.arena is not None):
+            name = self._goal if fault.part == "goal" else self._start
+            raise ValueError(f"has {name(fault.number)} {fault.problem}")
 
     def _wall_under(self, start: Start) -> str:
         assert self.map is not None
@@ -180,29 +179,3 @@ def _plan(
         rule="all" if collect else "any",
         cell=None if arena or walls else drawn.cell,
     )
-
-
-_FAULTS = {
-    "outside": "beyond the outermost walls. Move it inside",
-    "wall": "inside a wall. Move it",
-    "goal": "out of reach of every start, even with all doors open. Open a way, or move it",
-    "start": "walled off from every goal, wholly or in part. Open a way, or move it",
-}
-
-
-@lru_cache(maxsize=64)
-def _fault(plan: Plan, stride: float) -> tuple[str, int] | None:
-    """The first of `_FAULTS` that a plan has, and the index of the start or goal concerned."""
-    left, right, bottom, top = plan.bounds
-    for index, (x0, x1, y0, y1) in enumerate(start.box for start in plan.starts):
-        if x0 < left or x1 > right or y0 < bottom or y1 > top:
-            return "outside", index
-    lattice = lattice_of(plan, stride)
-    starts, goals = ([lattice.rooms(each) for each in part] for part in (plan.starts, plan.goals))
-    entered, rewarded = set().union(*starts), set().union(*goals)
-    faults = [
-        *(("wall", index) for index, rooms in enumerate(starts) if not rooms),
-        *(("goal", index) for index, rooms in enumerate(goals) if not rooms & entered),
-        *(("start", index) for index, rooms in enumerate(starts) if goals and rooms - rewarded),
-    ]
-    return faults[0] if faults else None

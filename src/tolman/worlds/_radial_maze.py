@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import final
 
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Bool
 from pydantic import Field
 
 from tolman.core import COLOURS
@@ -43,6 +43,20 @@ class RadialMaze(Navigation):
         arm = jnp.round(jnp.arctan2(y, x) / sector).astype(int) % self.arms
         along = x * jnp.cos(arm * sector) + y * jnp.sin(arm * sector)
         return super().variables(state) | {"arm": jnp.where(along > _hub(self.arms), arm, -1)}
+
+    def shaping_note(self) -> str:
+        lean = " The goal was the next baited arm anticlockwise, which favours taking arms in turn."
+        return super().shaping_note() and super().shaping_note() + lean
+
+    def _sought(self, state: MazeState) -> Bool[Array, " goal"]:
+        # Leading to the nearest food teaches agents to skip arms, which costs only much later.
+        assert state.baited is not None
+        return state.baited.all() | (state.baited & ~jnp.roll(state.baited, 1))
+
+    def _enough_time(self) -> int:
+        """For about two visits to each arm."""
+        crossing = 2 * (_hub(self.arms) + self.arm_length - _WIDTH) / self.stride
+        return 2 * self.arms * math.ceil(crossing + 1.5 * math.pi / self.turn)
 
     def _check(self) -> None:
         if not set(self.unbaited) < set(range(self.arms)):

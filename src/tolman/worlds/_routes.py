@@ -36,7 +36,9 @@ class Routes:
             lattice.obstruction(door) for door in [*plan.doors.values()][: int(math.log2(room))]
         ]
         # No route leads through a goal that ends the episode.
-        ending = np.concatenate(goals) if plan.rule != "all" else np.empty(0, int)
+        ending = np.zeros(len(lattice.points), bool)
+        for inside, reward in zip(goals, rewards, strict=True):
+            ending[inside] = plan.rule != "all" or reward <= 0
         tables = []
         for closed in range(2 ** len(doors)):
             shut = [door for bit, door in enumerate(doors) if closed >> bit & 1]
@@ -51,9 +53,9 @@ class Routes:
         """The longest route from a start to a target."""
 
     def length(
-        self, pose: Pose, is_open: Bool[Array, " door"], baited: Bool[Array, " goal"] | None
+        self, pose: Pose, is_open: Bool[Array, " door"], sought: Bool[Array, " goal"] | None
     ) -> Float[Array, ""]:
-        """The way left to the nearest target, ∞ if there is none. A quarter turn counts a stride."""
+        """The way to the nearest target sought, or ∞. A quarter turn counts as a stride."""
         lattice = self._lattice
         index = (jnp.stack([pose.x, pose.y]) - lattice.origin) / lattice.spacing
         column, row = jnp.clip(jnp.round(index).astype(int), 0, np.subtract(lattice.shape, 1))
@@ -62,17 +64,17 @@ class Routes:
         dx, dy = x - pose.x, y - pose.y
         turning = jnp.abs(wrap(jnp.arctan2(dy, dx) - pose.heading)) / (jnp.pi / 2)
         lengths = rest + jnp.hypot(dx, dy) + self._stride * turning
-        return lengths.min(where=baited, initial=jnp.inf)
+        return lengths.min(where=sought, initial=jnp.inf)
 
     def _table(
         self,
         obstruction: Bool[np.ndarray, "x y move"],
         target: Int[np.ndarray, " inside"],
-        ending: Int[np.ndarray, " other"],
+        ending: Bool[np.ndarray, " point"],
     ) -> Float[np.ndarray, "point 3"]:
         lattice = self._lattice
         own = np.arange(len(lattice.points))
-        passable = ~np.isin(own, ending) | np.isin(own, target)
+        passable = ~ending | np.isin(own, target)
         graph = diags_array(passable.astype(float)) @ lattice.graph(obstruction)
         graph.eliminate_zeros()
         length, onward, _ = csgraph.dijkstra(

@@ -25,7 +25,7 @@ class TMaze(Navigation):
     """A card at the junction shows red if the left arm is baited, and blue if the right one is.
 
     The agent is held at the start until the card has gone blank, so nothing that it does while it
-    sees the cue can leave a trace in its pose. Either arm's end finishes the episode: chance is 50%.
+    sees the cue can leave a trace in its pose. Either arm ends the episode: chance is 50%.
     """
 
     stem: int = Field(3, gt=0, le=16)

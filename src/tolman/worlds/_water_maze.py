@@ -40,7 +40,7 @@ class WaterMaze(Navigation):
     platform_state: Literal["hidden", "visible", "removed"] = "hidden"
     """A visible platform is white. Without one, episodes last until the time limit."""
     cues: Literal["walls", "poster", "none"] = "walls"
-    """Walls red, green, blue and purple from the east on; red walls and a yellow poster; all red."""
+    """Walls red, green, blue and purple from the east on; red with a yellow poster; all red."""
     rotation: int = 0
     """Quarter turns, anticlockwise, by which the cues are moved. The platform stays."""
 
@@ -49,7 +49,7 @@ class WaterMaze(Navigation):
         return _plan(self.shape, platform, self.cues, self.rotation)
 
     def reset(self, key: PRNGKeyArray) -> MazeState:
-        # The first of eight draws that is clear. All eight fail less than once in 10^11 episodes.
+        # The first of eight draws that is clear. All eight fail about once in 10^11 episodes.
         states = jax.vmap(super().reset)(jr.split(key, 8))
         first = jnp.argmax(self._distance(states.pose.x, states.pose.y) > _CLEAR_OF_PLATFORM)
         return jax.tree.map(lambda draws: draws[first], states)
