@@ -79,8 +79,8 @@ def cells(
         against_probe: Its probe.
         same_units: Both files hold the same units, so measure remapping.
     """
-    flags = {"arena": _edges(arena), "bin": bin, "sigma": sigma, "min_speed": min_speed}
-    flags |= {"shuffles": shuffles, "seed": seed, **dict(reading or ())}
+    flags: dict[str, Any] = {"arena": _edges(arena), "bin": bin, "sigma": sigma}
+    flags |= {"min_speed": min_speed, "shuffles": shuffles, "seed": seed, **dict(reading or ())}
     changes = dict(map(tolman.lab.parse_assignment, set or ()))
     for key in changes.keys() & signature(tolman.cells).parameters.keys():
         raise tolman.data.InputError(f"`--set` cannot change `{key}`. See `tolman cells --help`.")

@@ -91,17 +91,17 @@ def agent_cells(
 
 def matched(a: Specimen, b: Specimen, settings: CellSettings, same: bool) -> list[CellSettings]:
     """Settings for each of two sources, which put them on like bins."""
-    pair = a, b
-    scaled = [specimen.data.attrs.get("length_unit") == "cm" for specimen in pair]
-    if any(isinstance(specimen.data, xr.DataArray) for specimen in pair):
+    if isinstance(a.data, xr.DataArray) or isinstance(b.data, xr.DataArray):
         return [settings] * 2
+    pair = a.data, b.data
+    scaled = [data.attrs.get("length_unit") == "cm" for data in pair]
     if scaled[0] == scaled[1]:
-        if same and settings.arena is None and not all("layout" in s.data.attrs for s in pair):
-            settings = settings.model_copy(update={"arena": _path_box(a, b)})
+        if same and settings.arena is None and not all("layout" in data.attrs for data in pair):
+            settings = settings.model_copy(update={"arena": _path_box(*pair)})
         return [settings] * 2
     # Lengths are the animal's. The agent gets the same shares of its own arena.
     animal, agent = pair if scaled[0] else pair[::-1]
-    boxes = settings.arena or layout_of(animal.data).bounds, layout_of(agent.data).bounds
+    boxes = settings.arena or layout_of(animal).bounds, layout_of(agent).bounds
     there, here = (np.diff(box)[::2].max() for box in boxes)
     lengths = settings.model_dump(include={"bin", "sigma"}, exclude_none=True)
     own = {key: value * here / there for key, value in lengths.items()}
@@ -109,10 +109,10 @@ def matched(a: Specimen, b: Specimen, settings: CellSettings, same: bool) -> lis
     return [settings if is_cm else settings.model_copy(update=own) for is_cm in scaled]
 
 
-def _path_box(*specimens: Specimen) -> tuple[float, ...]:
+def _path_box(*recordings: Recording) -> tuple[float, ...]:
     """The least arena that holds all their paths."""
-    axes = [axis for axis in "xy" if all(axis in specimen.data for specimen in specimens)]
-    values = (np.concatenate([specimen.data[axis] for specimen in specimens]) for axis in axes)
+    axes = [axis for axis in "xy" if all(axis in data for data in recordings)]
+    values = (np.concatenate([data[axis] for data in recordings]) for axis in axes)
     return tuple(float(edge(axis)) for axis in values for edge in (np.nanmin, np.nanmax))
 
 

@@ -16,7 +16,7 @@ from tolman.data import InputError, Recording
 from tolman.senses import SelfMotion
 
 from ._agent import TrainedAgent
-from ._guided import guided, surroundings
+from ._guided import guided, surroundings, with_pose
 
 _BOUT, _CANDIDATES = 10, 12
 """Steps that are planned at once, and the random bouts to choose from."""
@@ -87,17 +87,23 @@ def _plan(
 ) -> tuple[State, Action]:
     """Each episode's first state, and its actions by (episode, time)."""
 
-    def bout(carried: tuple[State, Array], key: PRNGKeyArray) -> tuple[Any, Any]:
-        states, visits = carried
+    bouts = math.ceil(length / _BOUT)
+    skipped = bouts if anywhere else 0
+    start_key, key = jr.split(key)
+    fresh = world.reset_batch(jr.split(start_key, episodes))
+
+    def bout(carried: tuple[State, Array], now: tuple[Array, PRNGKeyArray]) -> tuple[Any, Any]:
+        (states, visits), (index, key) = carried, now
+        if anywhere and hasattr(world, "pose"):
+            # Only the pose survives the first walk: food is laid out anew, and clocks restart.
+            moved = jax.vmap(lambda a, b: with_pose(world, a, world.pose(b)))(fresh, states)
+            states = jax.tree.map(partial(jnp.where, index == skipped), moved, states)
         choose = jax.vmap(partial(_freshest_bout, world, bounds, visits))
         reached, actions, cells = choose(states, jr.split(key, episodes))
         return (reached, visits.at[cells].add(1)), (states, actions)
 
-    bouts = math.ceil(length / _BOUT)
-    skipped = bouts if anywhere else 0
-    start_key, key = jr.split(key)
-    begin = world.reset_batch(jr.split(start_key, episodes)), jnp.zeros(math.prod(_CELLS))
-    states, actions = jax.lax.scan(bout, begin, jr.split(key, skipped + bouts))[1]
+    turns = jnp.arange(skipped + bouts), jr.split(key, skipped + bouts)
+    states, actions = jax.lax.scan(bout, (fresh, jnp.zeros(math.prod(_CELLS))), turns)[1]
 
     def by_episode(chosen: Array) -> Array:
         return chosen[skipped:].swapaxes(0, 1).reshape(episodes, -1, *chosen.shape[3:])[:, :length]

@@ -57,7 +57,7 @@ def guided(
     """
     world = environment.world
     episodes, length = next(iter(actions.values())).shape[:2]
-    fields = dict(world) | {"time_limit": length, "starts": starts, "poses": poses}
+    fields: dict[str, Any] = dict(world) | {"time_limit": length, "starts": starts, "poses": poses}
     environment = Environment(_guided(type(world)).model_construct(**fields), environment.senses)
     columns = {}
     for head, space in environment.actions().items():

@@ -117,7 +117,7 @@ def remapping(found: xr.Dataset, result: xr.Dataset) -> Figure:
     mean, at = found["mean"], np.arange(3)
     means.bar(at, mean.sel(level="between"), 0.55, color=DISTINCT[0])
     means.hlines(mean.sel(level="floor"), at - 0.36, at + 0.36, INK, label="floor")
-    for level, label in (("ceiling_a", "halves"), ("ceiling_b", None)):
+    for level, label in (("ceiling_a", "halves"), ("ceiling_b", "")):
         means.hlines(mean.sel(level=level), at - 0.36, at + 0.36, _GREY, "dashed", label=label)
     means.set_xticks(at, ["Population\nvector", "Spatial\ncorrelation", "Rate\noverlap"])
     means.set(ylabel="Mean", ylim=(min(-0.05, means.get_ylim()[0]), 1.25), yticks=[0, 0.5, 1])

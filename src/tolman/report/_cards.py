@@ -94,7 +94,7 @@ def _coarse(maps: Float[np.ndarray, "unit y x"], most: int) -> tuple[np.ndarray,
     merged = math.ceil(max(maps.shape[1:]) / most)
     if merged > 1:
         blocks = xr.DataArray(maps, dims=("unit", "y", "x"))
-        maps = blocks.coarsen(y=merged, x=merged, boundary="pad").mean().values  # type: ignore[attr-defined]
+        maps = blocks.coarsen(y=merged, x=merged, boundary="pad").mean().values
     return maps, merged
 
 

@@ -52,7 +52,7 @@ def comparison_section(a: CellSource, b: CellSource, comparison: Comparison) -> 
             "C: the means, beside the floor for mismatched units and each source’s two halves."
         )
         draw = partial(plots.remapping, remapped, a.result)
-        table = remapped["mean"].to_pandas().reset_index()
+        table = remapped["mean"].to_series().reset_index()
         items.append(Figure("cells-remapping", "Remapping.", caption, draw, table))
     if (found := comparison.similarity) is None:
         text.append("A track and an arena have no places in common, so there is no similarity.")

@@ -12,7 +12,7 @@ from tolman.data import Recording
 _LEFT_OUT = {
     "samples_without_position": "with no position",
     "samples_without_activity": "with no activity",
-    "samples_repeated": "that repeat a time",
+    "samples_repeated": "with a repeated time",
     "samples_too_slow": "under the least speed",
     "spikes_untracked": "outside the tracked time",
     "spikes_too_slow": "fired under the least speed",

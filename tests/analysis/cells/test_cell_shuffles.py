@@ -100,7 +100,7 @@ def test_only_the_seed_changes_the_shuffles(forager):
         source, CellSettings(shuffles=4), workers=2, progress=lambda *at: done.append(at)
     )
     np.testing.assert_allclose(one["null"], two["null"], atol=1e-5)
-    assert done == [(3, 5), (5, 5)]
+    assert done == sorted(done) and done[0] < done[-1] == (5, 5)
     other = analyse_cells(source, CellSettings(shuffles=4, seed=1))
     assert not np.allclose(one["null"][0], other["null"][0])
 

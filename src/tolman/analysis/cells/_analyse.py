@@ -1,6 +1,7 @@
 """Every measure of every unit in a recording."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
@@ -29,7 +30,7 @@ def analyse_cells(
     recording: Recording,
     settings: CellSettings | None = None,
     *,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Callable[[float, int], object] | None = None,
     workers: int | None = None,
 ) -> xr.Dataset:
     """Map and score every unit, test each score against shuffles, and class the units.
@@ -40,7 +41,8 @@ def analyse_cells(
     Args:
         recording: Spikes or activity, with `x` and, unless it is a track, `y`.
         settings: By default, those that suit the recording.
-        progress: Called with the number of units done and the number in all.
+        progress: Called, by one thread at a time, with the units' worth of work that is done and
+            the number of units.
         workers: Threads. By default one a core, up to eight; fewer for a very long recording.
     """
     if workers is not None and workers < 1:
@@ -56,21 +58,26 @@ def analyse_cells(
     if {"information", "stability"} <= tested:
         tested.add("has_field")
 
+    count, finished, lock = recording.sizes["unit"], 0.0, threading.Lock()
+
+    def advance(units: float) -> None:
+        nonlocal finished
+        with lock:
+            finished += units
+            if progress:
+                progress(round(finished, 6), count)
+
     @np.errstate(invalid="ignore", divide="ignore")
     def analyse(block: slice) -> Block:
         units = session.read(block)
         scores = session.scores(units, UNSHIFTED, untested)
-        scores |= session.scores(units, np.r_[UNSHIFTED, shifts], tested)
+        scores |= session.scores(units, np.r_[UNSHIFTED, shifts], tested, advance)
         return Block(session.details(units), scores)
 
-    count, done = recording.sizes["unit"], []
     workers = workers or _usual_workers(len(session.path.time))
     ranges = blocks(count, min(UNITS_AT_ONCE, -(-count // workers)))
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
-        for block, found in zip(ranges, pool.map(analyse, ranges), strict=True):
-            done.append(found)
-            if progress:
-                progress(block.stop, count)
+        done = list(pool.map(analyse, ranges))
     result = assemble(done, recording, session.occupancy, settings, _obstacles(session))
     result.coords["direction"] = session.compass.centres
     result["direction_occupancy"] = "direction", session.compass.occupancy

@@ -1,6 +1,6 @@
 """One recording made ready for scoring: everything that its units and their shuffles share."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 from jaxtyping import Float
@@ -42,14 +42,25 @@ class Session:
         self.speedometer = Speedometer(path, settings)
 
     def scores(
-        self, units: Units, shifts: np.ndarray, tests: Collection[str]
+        self,
+        units: Units,
+        shifts: np.ndarray,
+        tests: Collection[str],
+        advance: Callable[[float], object] = lambda units: None,
     ) -> dict[str, Float[np.ndarray, "unit shift"]]:
-        """The named scores at each shift. `has_field` may be named among them."""
-        if not tests:
-            return {}
+        """The named scores at each shift. `has_field` may be named among them.
+
+        `advance` hears how many units' worth of work each batch did.
+        """
         count = len(units.repair)
+        if not tests:
+            advance(count)
+            return {}
         at_once = max(1, maps_at_once(self.arena.size) // count)
-        batches = [self._batch(units, shifts[few], tests) for few in blocks(len(shifts), at_once)]
+        batches = []
+        for few in blocks(len(shifts), at_once):
+            batches.append(self._batch(units, shifts[few], tests))
+            advance(count * len(shifts[few]) / len(shifts))
         scores = {
             name: np.concatenate([batch[name] for batch in batches]).reshape(-1, count)
             for name in batches[0]
