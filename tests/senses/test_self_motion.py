@@ -9,10 +9,11 @@ import pytest
 from tolman.core import Environment, Pose
 from tolman.data import InputError
 from tolman.senses import Rays, SelfMotion
-from tolman.worlds import Maze, MazeState, Region, Wall
+from tolman.worlds import Maze, MazeState, Start, Wall
 
 RIGHT, FORWARD, LEFT, WAIT = range(4)
-MAZE = Maze(walls=[Wall(start=(25, -50), end=(25, 50))], start=Region(x=(0, 0), y=(0, 0)))
+WALLS = [Wall(start=(x, -50), end=(x, 50)) for x in (-25, 25)]
+MAZE = Maze(walls=WALLS, start=Start(x=(0, 0), y=(0, 0)))
 
 
 def felt(sense, heading, moves, key=0):
@@ -45,7 +46,7 @@ def test_noise_has_the_stated_spread():
 
 
 def test_a_new_episode_is_not_felt_as_a_jump():
-    anywhere = MAZE.model_copy(update={"start": Region(x=(-20, 20), y=(-20, 20))})
+    anywhere = MAZE.model_copy(update={"start": Start(x=(-20, 20), y=(-20, 20))})
     environment = Environment(anywhere, (SelfMotion(),))
 
     @jax.jit
