@@ -91,7 +91,7 @@ class General(Study):
                 compared,
             ),
         ]
-        few = final.groupby("condition")["agent"].nunique().min() < FEWEST_AGENTS
+        few = int(final.groupby("condition")["agent"].nunique().min()) < FEWEST_AGENTS
         report = Report(
             title=run.folder.resolve().name,
             question="What did the agents learn"
