@@ -64,7 +64,7 @@ def _registered(
 def _register() -> None:
     gymnasium = import_extra("gymnasium", "gymnasium", "A Gymnasium environment")
     ready: dict[str, dict[str, Any]] = {"ShortcutMaze": {"source": "shortcut", "condition": "p0.5"}}
-    for name in worlds.__all__:
+    for name in dir(worlds):
         world = getattr(worlds, name)
         if isinstance(world, type) and issubclass(world, World) and world is not worlds.Gymnasium:
             ready[name] = {"source": {"world": {"kind": kind_of(name)}}}

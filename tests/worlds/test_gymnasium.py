@@ -218,6 +218,17 @@ def test_evaluations_leave_training_alone_and_simulators_are_closed():
         assert all(corridor in OPEN and corridor.place == own[corridor] for corridor in own)
 
 
+def test_an_environments_error_spares_later_agents(monkeypatch):
+    drift = environment("Drift")
+    saved = start(drift, 0)
+    expected = jax.device_get(play(drift, saved, 30)[1])
+    with monkeypatch.context() as patch:
+        patch.setattr(Drift, "step", lambda self, action: 1 / 0)
+        with pytest.raises(Exception, match="division by zero"):
+            jax.block_until_ready(play(drift, saved, 30))
+    np.testing.assert_array_equal(play(drift, saved, 30)[1], expected)
+
+
 def test_every_kind_of_observation_reaches_the_agent():
     everything = environment("Everything")
     situation = everything.reset(jr.key(0), 1)

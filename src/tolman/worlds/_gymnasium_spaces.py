@@ -72,7 +72,7 @@ def action_in(space: Any, row: np.ndarray) -> tuple[Any, np.ndarray]:
             values = values.round() + getattr(space, "start", 0)
         elif space.dtype != values.dtype:  # The bounds may lie just inside their float32 versions.
             values = np.clip(values, space.low, space.high)
-        return values.astype(space.dtype), row[size:]
+        return np.array(values, space.dtype), row[size:]
     parts = {}
     for key, part in _parts(space):
         parts[key], row = action_in(part, row)

@@ -10,12 +10,13 @@ import atexit
 import threading
 import warnings
 import zlib
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
+from jax.experimental import io_callback
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from tolman.core import Action, Box, Outcome, World
@@ -52,10 +53,7 @@ class HostState(NamedTuple):
 
 
 class HostWorld(World):
-    """A world that steps a batch of simulators through callbacks."""
-
-    on_host: ClassVar[bool] = True
-    """Train such a world's agents one at a time: only two cohorts' simulators stay open."""
+    """A world that steps a batch of simulators through callbacks, which `vmap` cannot batch."""
 
     @abc.abstractmethod
     def simulator(self) -> Simulator:
@@ -131,17 +129,19 @@ class HostWorld(World):
         return {name: jax.ShapeDtypeStruct((count, *s.shape), s.dtype) for name, s in shapes}
 
     def _call(self, method: Any, shapes: Any, *arrays: Any, anew: bool = False) -> Any:
-        """Have a cohort's `method` fill in zeros of these shapes. Stamps order the calls."""
+        """Have a cohort's `method` fill in zeros of these shapes."""
         blanks, structure = jax.tree.flatten(shapes)
 
         def on_host(*arrays: Any) -> Any:
             name, first, *others = jax.tree.map(np.asarray, arrays)
-            results = structure.unflatten([np.zeros(s.shape, s.dtype) for s in blanks])
+            results = jax.tree.unflatten(structure, [np.zeros(s.shape, s.dtype) for s in blanks])
             with _lock:
                 method(_cohort(self, int(name), len(first), anew), results, first, *others)
             return results
 
-        return jax.pure_callback(on_host, shapes, *arrays, vmap_method="sequential")
+        # Each call needs the stamps from the one before, which orders them. With `ordered=True`,
+        # one simulator's error would also fail every later agent in the process.
+        return io_callback(on_host, shapes, *arrays)
 
 
 class _Step(NamedTuple):
