@@ -8,7 +8,7 @@ from scipy.stats import kstest, norm
 from tolman.core import Box
 
 # From 0 to 8: the mean is 4 + 4 * 0.5 = 6 and the deviation 2 * 1.5 = 3. Unbounded: -3 and 1/2.
-BOX, HEAD = Box((0, -np.inf), (8, np.inf)), np.array([0.5, -3, np.log(1.5), 0], np.float32)
+BOX, HEAD = Box((0, -np.inf), (8, np.inf)), np.array([0.5, -3, 10 * np.log(1.5), 0], np.float32)
 BOUNDED, FREE = norm(6, 3), norm(-3, 0.5)
 
 
@@ -35,7 +35,7 @@ def test_the_greedy_action_is_the_mean_within_bounds():
 def test_gradients_stay_finite_far_out_and_in_odd_ranges():
     largest = float(np.finfo(np.float32).max)
     odd = Box((-1, 2, 5, -largest), (1, 2, np.inf, largest))
-    head, action = jnp.array([30.0, 0, 0, 0, -99, 0, 99, 0]), jnp.array([-1.0, 2, 5, 0.1])
+    head, action = jnp.array([30.0, 0, 0, 0, -999, 0, 999, 0]), jnp.array([-1.0, 2, 5, 0.1])
     assert np.isfinite(jax.jit(jax.grad(odd.log_probability))(head, action)).all()
 
 

@@ -75,10 +75,10 @@ class Discrete(Space):
 class Box(Space):
     """Real numbers, each from its `low` to its `high`, which may be infinite.
 
-    The head holds the means and then the log deviations of Gaussians. At zero, each is centred in
-    its range, with a quarter of the range as its deviation (1/2 if unbounded). Draws are clipped,
-    and a bound has the probability of the whole tail beyond it (Fujita and Maeda 2018). The entropy
-    is that of the Gaussians.
+    The head holds an m for each number, then an s for each. With c the centre of a range and r half
+    its width (about 0, and 1, if unbounded), a draw is Gaussian with mean c + r m and deviation
+    r exp(s / 10) / 2. Draws are clipped, and a bound has the probability of the whole tail beyond
+    it (Fujita and Maeda 2018). The entropy is that of the Gaussians.
     """
 
     low: tuple[float, ...]
@@ -121,8 +121,9 @@ class Box(Space):
             for low, high in zip(self.low, self.high, strict=True)
         ]
         centre, radius = np.array(spans, np.float32).T
-        mean, log_deviation = jnp.split(head, 2, axis=-1)
-        return centre + radius * mean, radius / 2 * jnp.exp(jnp.clip(log_deviation, -5, 2))
+        mean, spread = jnp.split(head, 2, axis=-1)
+        # Undamped, the deviation shrinks as fast as the mean learns, and exploring ends too soon.
+        return centre + radius * mean, radius / 2 * jnp.exp(jnp.clip(spread / 10, -5, 2))
 
     def _clip(self, values: Array) -> Array:
         return jnp.clip(values, jnp.array(self.low), jnp.array(self.high))
