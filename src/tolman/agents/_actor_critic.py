@@ -107,7 +107,7 @@ class ActorCritic(Agent):
         memories: State,
         observations: Observation,
         lesion: Lesion,
-        keys: PRNGKeyArray,
+        keys: Array,
     ) -> Response:
         sequences = {name: seen[None] for name, seen in observations.items()}
         finished = jnp.zeros((1, len(keys)), bool)
@@ -120,7 +120,7 @@ class ActorCritic(Agent):
         memories: State,
         observations: Observation,
         finished: Bool[Array, "time batch"],
-        keys: PRNGKeyArray,
+        keys: Array,
     ) -> Response:
         if self.noise and memories is not None:  # Each step's noise feeds into the next step.
             return super().replay(weights, memories, observations, finished, keys)
@@ -144,7 +144,7 @@ class ActorCritic(Agent):
         observations: Observation,
         finished: Bool[Array, "time batch"],
         lesion: Lesion,
-        keys: PRNGKeyArray,
+        keys: Array,
     ) -> Response:
         """The network, a layer at a time over whole sequences, so that its products are large."""
         layers = {}

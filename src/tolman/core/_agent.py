@@ -101,7 +101,7 @@ class Agent(Part):
         memories: State,
         observations: Observation,
         lesion: Lesion,
-        keys: PRNGKeyArray,
+        keys: Array,
     ) -> Response:
         """`step` for a batch."""
         step = jax.vmap(self.step, in_axes=(None, 0, 0, None, 0))
@@ -113,7 +113,7 @@ class Agent(Part):
         memories: State,
         observations: Observation,
         finished: Bool[Array, "time batch"],
-        keys: PRNGKeyArray,
+        keys: Array,
     ) -> Response:
         """The responses to stored sequences, with axes (time, batch), from their first memories."""
 

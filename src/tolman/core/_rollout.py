@@ -79,7 +79,7 @@ class Step(NamedTuple):
     situation: Situation
     """Where the episodes stood before the action."""
     observation: Observation
-    keys: PRNGKeyArray
+    keys: Array
     """The agent's random keys, which a replay needs."""
     response: Response
     action: Action

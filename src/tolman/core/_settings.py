@@ -1,5 +1,6 @@
 """Settings: declared once, as typed fields, and usable as JAX pytrees."""
 
+import enum
 import re
 from typing import Any, Self
 
@@ -9,7 +10,12 @@ from pydantic_core import PydanticCustomError
 
 from tolman.data import suggest
 
-TRACED = object()
+
+class _Mark(enum.Enum):
+    TRACED = enum.auto()  # Unlike a bare object, it is still itself after a trip to a worker.
+
+
+TRACED = _Mark.TRACED
 """Marks a field, as in `Annotated[float, TRACED]`, whose value changes without a new compile."""
 
 

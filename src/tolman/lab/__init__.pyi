@@ -37,3 +37,5 @@ from ._leading import lead as lead
 from ._forecast import Forecast as Forecast
 from ._forecast import forecast as forecast
 from ._gymnasium import GymnasiumEnvironment as GymnasiumEnvironment
+from ._parts import built_in as built_in
+from ._parts import look_in as look_in

@@ -2,7 +2,9 @@
 
 import importlib
 import pkgutil
+import sys
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, PlainSerializer, PlainValidator, ValidationInfo
@@ -28,11 +30,17 @@ def part_table(part: Part | Unopened) -> dict[str, Any]:
     return {"kind": part.kind, **part.model_dump(mode="json", exclude_none=True)}
 
 
+def look_in(folder: Path) -> None:
+    """Let a `kind` name modules in this folder, here and on workers that start later."""
+    if (entry := str(folder.resolve())) not in sys.path:
+        sys.path.append(entry)
+
+
 def _build(role: type[Part], given: Any, info: ValidationInfo) -> Part | Unopened:
     if isinstance(given, role):
         return given
     if not isinstance(given, dict) or not isinstance(given.get("kind"), str):
-        raise ValueError(f"must be a table with a `kind`. {suggest('', _kinds(role))}")
+        raise ValueError(f"must be a table with a `kind`. {suggest('', built_in(role))}")
     settings = dict(given)
     kind, former = settings.pop("kind"), settings.pop(FORMER, None)
     trust = (info.context or {}).get("trust", True)
@@ -49,6 +57,7 @@ def _build(role: type[Part], given: Any, info: ValidationInfo) -> Part | Unopene
 
 def _find(role: type[Part], kind: str) -> type[Part]:
     if ":" in kind:
+        look_in(Path())
         try:
             found = pkgutil.resolve_name(kind)
         except (ImportError, AttributeError, ValueError) as error:
@@ -60,7 +69,7 @@ def _find(role: type[Part], kind: str) -> type[Part]:
         found = getattr(package, names[kind.lower()]) if kind.lower() in names else None
         hint = ""
     if not (isinstance(found, type) and issubclass(found, role)):
-        raise _bad_kind(kind, hint or suggest(kind, _kinds(role)))
+        raise _bad_kind(kind, hint or suggest(kind, built_in(role)))
     return found
 
 
@@ -73,10 +82,11 @@ def _package(role: type[Part]) -> Any:
     return importlib.import_module(f"tolman.{role.__name__.lower()}s")
 
 
-def _kinds(role: type[Part]) -> list[str]:
+def built_in(role: type[Part]) -> dict[str, type[Part]]:
+    """The worlds, senses, agents or learners that tolman has, by kind."""
     package = _package(role)
     exported = (getattr(package, name) for name in package.__all__)
-    return [kind_of(c.__name__) for c in exported if isinstance(c, type) and issubclass(c, role)]
+    return {kind_of(c.__name__): c for c in exported if isinstance(c, type) and issubclass(c, role)}
 
 
 _AS_TABLE = PlainSerializer(part_table)

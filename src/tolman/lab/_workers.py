@@ -56,8 +56,9 @@ def _prepare(driver: int, gpu: bool) -> None:
         cache.mkdir(parents=True, exist_ok=True)
         if not gpu:
             _pin(cache)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "compiled"))
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+        if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache / "compiled")
+            os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
     os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
 

@@ -137,6 +137,7 @@ def resolve(source: Source, changes: Mapping[str, Any]) -> tuple[Study, Experime
         file, place = {"study": str(source).lower()}, str(source).lower()
     elif Path(source).suffix or Path(source).expanduser().is_file():
         file, place = lab.read_table(Path(source).expanduser()), str(source)
+        lab.look_in(Path(source).expanduser().parent)
     else:
         hint = suggest(str(source), STUDIES)
         raise InputError(f"There is no study or experiment file `{source}`. {hint}")

@@ -22,6 +22,7 @@ class Shortcut(Study):
 
     name = "shortcut"
     summary = "How does the chance of finding a shortcut open shape what an agent learns?"
+    times = {"smoke": "30 s", "quick": "5 min", "paper": "90 min"}
     settings = SETTINGS
     choices = {"size": SIZES, "preset": PRESETS}
 
