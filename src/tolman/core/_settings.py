@@ -38,7 +38,7 @@ class Settings(BaseModel):
         super().__init_subclass__(**kwargs)
         jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
 
-    def _flatten(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    def _flatten(self) -> tuple[list[dict[str, Any]], Any]:
         traced: dict[str, Any] = {}
         constants: dict[str, Any] = {}
         for name, field in type(self).model_fields.items():
@@ -46,7 +46,7 @@ class Settings(BaseModel):
         return [traced], constants
 
     @classmethod
-    def _unflatten(cls, constants: dict[str, Any], children: Any) -> Self:
+    def _unflatten(cls, constants: Any, children: Any) -> Self:
         return cls.model_construct(**constants, **children[0])
 
     @model_validator(mode="before")

@@ -90,7 +90,7 @@ def select_probe(recording: Recording, name: str) -> Recording:
     return recording.isel(time=recording["probe"].values == names.index(name))
 
 
-def _joined(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def _joined(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, Any]:
     """The variables that all parts have, end to end."""
     shared = [name for name in parts[0] if all(name in part for part in parts)]
     return {name: np.concatenate([part[name] for part in parts]) for name in shared}

@@ -76,7 +76,7 @@ class AgentFolder:
             return Ledger()
         except ValidationError:
             raise InputError(
-                f"{self.status} is damaged. Delete it and run the experiment again: nothing is lost."
+                f"{self.status} is damaged. Delete it and run again: nothing is lost."
             ) from None
 
 
@@ -142,9 +142,10 @@ def enrol(folder: Path, experiment: Experiment) -> None:
 
 
 def _refuse_changes(folder: Path, stored: Experiment, asked: Experiment) -> None:
-    old, new = (experiment.table() | {"seeds": 0, "only": 0} for experiment in (stored, asked))
+    old, new = (experiment.table() for experiment in (stored, asked))
     shared = stored.conditions.keys() & asked.conditions.keys()
     for table in (old, new):
+        del table["seeds"], table["only"]
         table["conditions"] = {name: table["conditions"][name] for name in sorted(shared)}
     changes = [
         f"`{key}` is {_brief(was)} there and {_brief(now)} here"

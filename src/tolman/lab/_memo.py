@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -42,8 +43,14 @@ class Memo:
 
 @cache
 def _code_of(function: Callable[..., Any]) -> str:
-    """A digest of the release, the analyses, and the function's file or notebook cell."""
-    analyses = sorted(Path(tolman.analysis.__file__).parent.glob("*.py"))
-    source = "".join(inspect.findsource(function)[0]).encode()
-    texts = [version("tolman").encode(), source, *(path.read_bytes() for path in analyses)]
+    """A digest of the release, the analyses, the function's file or cell, and its neighbours.
+
+    The neighbours are the files of its own subpackage from which it imports functions or classes.
+    """
+    family = ".".join(function.__module__.split(".")[:3]) + "."
+    modules = {str(getattr(used, "__module__", "")) for used in function.__globals__.values()}
+    neighbours = [sys.modules[name].__file__ for name in modules if name.startswith(family)]
+    paths = [*Path(tolman.analysis.__file__).parent.glob("*.py"), *map(Path, map(str, neighbours))]
+    texts = [version("tolman").encode(), "".join(inspect.findsource(function)[0]).encode()]
+    texts += [path.read_bytes() for path in sorted(paths)]
     return hashlib.sha256(b"".join(texts)).hexdigest()

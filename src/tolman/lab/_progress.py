@@ -69,7 +69,8 @@ class Display:
             lines.append(f"{name}: {state}")
         if lines:
             done, left = self._total - len(self._ledgers), list(self._ledgers.values())
-            state = f"{done} of {self._total} agents done, {self._left(left, max(self._workers, len(lines)))}"
+            at_once = max(self._workers, len(lines))
+            state = f"{done} of {self._total} agents done, {self._left(left, at_once)}"
             self._bars.update(self._whole, completed=done, state=state)
             is_due = time.monotonic() - self._printed >= _SECONDS_BETWEEN_LINES
             if is_due and not self._console.is_terminal:

@@ -23,7 +23,7 @@ FORMAT = 1
 
 
 class Run:
-    """The results of an experiment. Opening them runs no code of anyone's, unless `trust` is set."""
+    """The results of an experiment. Opening them runs nobody's code, unless `trust` is set."""
 
     def __init__(
         self,

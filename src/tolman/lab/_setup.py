@@ -85,7 +85,8 @@ class Surroundings(Settings):
             return [given]
         if "world" not in info.data or (given and not isinstance(given, dict)):
             return given
-        if not (usual := getattr(info.data["world"], "default_senses", list)()):
+        world = info.data["world"]
+        if not (usual := world.default_senses() if isinstance(world, World) else []):
             raise ValueError("is missing, and this world has no usual ones. Add a `[[senses]]`")
         return merged({"senses": usual}, {"senses": given or {}})["senses"]
 

@@ -23,7 +23,7 @@ class Analysis(NamedTuple):
 
 
 class Study(abc.ABC):
-    """Conditions, measures, figures and claims. It holds no training loop, file handling or HTML."""
+    """Conditions, measures, figures and claims. It has no training loop, file handling or HTML."""
 
     name: ClassVar[str]
     summary: ClassVar[str]

@@ -28,7 +28,7 @@ def _lines(model: BaseModel, table: Table, path: tuple[str, ...]) -> Iterator[st
     for key, value in table.items():
         name, field = fields.get(key, (key, None))
         live, header = getattr(model, name), tomlkit.key([*path, key]).as_string()
-        comment = [f"# {line}" for line in textwrap.wrap(field and field.description or "", 98)]
+        comment = [f"# {line}" for line in textwrap.wrap((field and field.description) or "", 98)]
         if isinstance(live, BaseModel):
             sections += ["", *comment, f"[{header}]", *_lines(live, value, (*path, key))]
         elif key == "senses" and not path:

@@ -130,7 +130,7 @@ class _Batch:
 def _compile(example: Any, places: int) -> tuple[int, Any]:
     """The update for at most so many places, and fewer if the device's memory is short."""
     compiled = update_together.lower(*_copies.eval_shape(example, places)).compile()
-    use, device = compiled.memory_analysis(), jnp.zeros(()).device
+    use, device = compiled.memory_analysis(), jnp.zeros(()).devices().pop()
     limit = (device.memory_stats() or {}).get("bytes_limit")
     if use is None or limit is None or places == 1:
         return places, compiled

@@ -27,6 +27,8 @@ class Upbringing:
     def __init__(self, job: Job, stage: Stage, seconds_between_saves: float = 0) -> None:
         self.job, self.stage, self._folder = job, stage, job.folder
         self._lock, self._patience = self._folder.lock(), seconds_between_saves
+        self._rows, self._saved = "", time.monotonic()
+        self._brains: dict[int, Brain] = {}
 
     def __enter__(self) -> Self:
         self._lock.acquire()
@@ -109,7 +111,7 @@ class Upbringing:
         self.inputs = (learner, environment, agent, state)
         self._rows = "" if self.ledger.progress_bytes else PROGRESS_COLUMNS
         # Onset is found late and rounded, so any of the latest brains may yet be a checkpoint.
-        self._brains, self._saved = {self.ledger.update: learner.brain(state)}, time.monotonic()
+        self._brains = {self.ledger.update: learner.brain(state)}
 
 
 def record_checkpoints(job: Job) -> None:
@@ -122,4 +124,5 @@ def record_checkpoints(job: Job) -> None:
             brain = load_tree(folder.checkpoint(checkpoint.update), job.brain_shapes)
             agent, evaluation = stage.setup.agent, stage.setup.evaluation
             episodes = record(stage.environments(), agent, brain, evaluation, job.evaluation_key)
-            save_dataset(folder.recording(checkpoint.update), episodes.assign_attrs(shaping=shaping))
+            episodes.attrs["shaping"] = shaping
+            save_dataset(folder.recording(checkpoint.update), episodes)

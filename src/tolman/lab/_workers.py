@@ -23,6 +23,8 @@ _ONE_THREAD = dict.fromkeys(
     ("NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"),
     "1",
 )
+# loky takes growth for a leak and restarts the worker, which would lose its compiled programs.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _claimed_cores: list[filelock.BaseFileLock] = []
 
 
@@ -40,7 +42,7 @@ def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
         count,
         initializer=_prepare,
         initargs=(os.getpid(), gpu),
-        env={} if gpu else _ONE_THREAD | {"JAX_PLATFORMS": "cpu"},
+        env=_NO_RESTARTS | ({} if gpu else _ONE_THREAD | {"JAX_PLATFORMS": "cpu"}),
     )
     try:
         yield pool

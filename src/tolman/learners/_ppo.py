@@ -47,7 +47,7 @@ class Experience(NamedTuple):
     """What PPO learns from."""
 
     observation: Observation
-    keys: PRNGKeyArray
+    keys: Array
     action: Action
     truths: dict[str, Array]
     """What the agent should have predicted."""
@@ -182,6 +182,7 @@ class PPO(Learner):
         cohort, (inputs, heads, values, rewards, cut_values, episodes) = rollout(
             environment, agent, state.cohort, self.horizon, rollout_key, keep=keep, adapt=True
         )
+        seen, keys, action, truths = inputs
         scale, finished = state.reward_scale, episodes.finished
         if self.normalise_rewards:
             scale, rewards = scale_rewards(scale, rewards, finished, self.discount)
@@ -195,9 +196,12 @@ class PPO(Learner):
             self.trace_decay,
         )
         experience = Experience(
-            *inputs,
+            observation=seen,
+            keys=keys,
+            action=action,
+            truths=truths,
             finished=finished,
-            log_probability=_log_probability(environment.actions(), heads, inputs[2]),
+            log_probability=_log_probability(environment.actions(), heads, action),
             value=values,
             target=values + advantage,
             advantage=(advantage - advantage.mean()) / (advantage.std() + 1e-5),

@@ -2,6 +2,12 @@ from ._animation import animate as animate
 from ._arena import arena as arena
 from ._arena import occupancy as occupancy
 from ._arena import paths as paths
+from ._cells import RATE_COLOURS as RATE_COLOURS
+from ._cells import class_shares as class_shares
+from ._cells import coverage as coverage
+from ._cells import remapping as remapping
+from ._cells import score_distributions as score_distributions
+from ._cells import similarity as similarity
 from ._charts import boxes as boxes
 from ._charts import curves as curves
 from ._charts import dots as dots
@@ -16,6 +22,7 @@ from ._maps import deviations as deviations
 from ._maps import map_extent as map_extent
 from ._maps import map_grid as map_grid
 from ._maps import unit_map as unit_map
+from ._preview import preview as preview
 from ._scene import RAY_INKS as RAY_INKS
 from ._scene import door_states as door_states
 from ._scene import ray_ends as ray_ends
@@ -25,10 +32,3 @@ from ._style import letter as letter
 from ._style import panels as panels
 from ._style import render as render
 from ._style import style as style
-from ._cells import RATE_COLOURS as RATE_COLOURS
-from ._cells import class_shares as class_shares
-from ._cells import coverage as coverage
-from ._cells import remapping as remapping
-from ._cells import score_distributions as score_distributions
-from ._cells import similarity as similarity
-from ._preview import preview as preview

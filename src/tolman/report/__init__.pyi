@@ -1,3 +1,7 @@
+from ._cards import cards as cards
+from ._cell_report import cell_report as cell_report
+from ._cell_report import cell_sections as cell_sections
+from ._cell_source import CellSource as CellSource
 from ._content import ExplorerAgent as ExplorerAgent
 from ._content import Figure as Figure
 from ._content import Report as Report
@@ -8,9 +12,5 @@ from ._explorer import explorer as explorer
 from ._explorer import pack as pack
 from ._finding import Finding as Finding
 from ._finding import Verdict as Verdict
-from ._write import write_report as write_report
 from ._page import readable as readable
-from ._cards import cards as cards
-from ._cell_report import cell_report as cell_report
-from ._cell_report import cell_sections as cell_sections
-from ._cell_source import CellSource as CellSource
+from ._write import write_report as write_report

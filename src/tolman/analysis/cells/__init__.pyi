@@ -11,5 +11,5 @@ from ._remapping import remapping as remapping
 from ._result import cell_table as cell_table
 from ._settings import CellSettings as CellSettings
 from ._similarity import representational_similarity as representational_similarity
-from ._walls import walking_distance as walking_distance
 from ._walls import has_inner_walls as has_inner_walls
+from ._walls import walking_distance as walking_distance

@@ -30,7 +30,7 @@ def multiply_add(a: np.ndarray, b: np.ndarray, c: np.ndarray, out: np.ndarray) -
     """
     for column in range(0, out.shape[1], _COLUMNS):
         for row in range(0, out.shape[0], _ROWS):
-            _tile(a, b, c, out, row, column)
+            _tile(a, b, c, out, row, column)  # type: ignore[call-arg]  # Numba adds `typing`.
 
 
 @intrinsic

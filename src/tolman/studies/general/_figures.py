@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -27,7 +28,10 @@ def curves(
         ax.set(xlabel="Training steps", title=probe if len(rows) > 1 else "")
         for name, start in phases.items():
             ax.axvline(start, color="0.5", linewidth=0.7, linestyle=":")
-            place = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points"}
+            place: dict[str, Any] = {
+                "xycoords": ax.get_xaxis_transform(),
+                "textcoords": "offset points",
+            }
             ax.annotate(name, (start, 0.02), (2, 0), rotation=90, color="0.35", size=7, **place)
     if len(colours) > 1:
         plots.legend(figure, colours)

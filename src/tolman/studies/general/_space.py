@@ -19,7 +19,7 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
     if shown not in agents:
         return []
     firsts = {agent.condition: agent for agent in reversed(agents)}
-    arenas = {}
+    arenas: dict[str, Recording] = {}
     for agent in sorted(firsts.values(), key=agents.index)[:_MOST_ARENAS]:
         arenas |= _endings(agent)
     arenas = dict(list(arenas.items())[:_MOST_ARENAS])

@@ -75,7 +75,7 @@ class General(Study):
             partial(curves, training, ["reward", "episode_steps"]),
             training,
         )
-        conditions = [
+        conditions: list[Figure | ShownTable] = [
             Figure(
                 "conditions",
                 "Final scores.",
@@ -108,7 +108,7 @@ class General(Study):
             sections=[
                 Section("Learning", items=[learning]),
                 Section("Conditions" if len(colours) > 1 else "Scores", items=conditions),
-                *spatial_sections(run, run.agent(explore and explore.name), colours),
+                *spatial_sections(run, explore or run.agent(), colours),
             ],
             explorer=explorer_agents(run, explore),
         )
