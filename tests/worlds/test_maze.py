@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tolman.core import Pose
-from tolman.worlds import Goal, Maze, MazeState, Region, Wall
+from tolman.worlds import Goal, Maze, MazeState, RadialMaze, Region, Wall, WaterMaze
 
 RIGHT, FORWARD, LEFT, WAIT = range(4)
 
@@ -78,7 +78,7 @@ def box(stride, *inner, goals=()):
 def test_a_long_step_stops_at_a_thin_wall(stride, heading):
     maze = box(stride, Wall(start=(0.5, 0), end=(0.5, 1)))
     x, y, _ = play(maze, at(0.45, 0.5, heading), np.full(30, FORWARD))[0].T
-    assert 0.48 < x[-1] and (x < 0.5).all() and (y < 1).all()
+    assert x[-1] > 0.48 and (x < 0.5).all() and (y < 1).all()
 
 
 def test_each_goal_has_its_own_reward_and_none_is_reached_through_a_wall():
@@ -145,6 +145,28 @@ def test_no_action_sequence_crosses_a_wall(cluttered, seed, graze, opening):
     assert crossings(path, walls) == 0
 
 
+@pytest.mark.parametrize(
+    "maze",
+    [
+        # Walks along the diagonals run into corners at which two cells of wall only touch.
+        Maze(
+            map="S#.r.\n#.#..\n.#..D\n..g.#\nS....",
+            legend={"S": {"heading": -math.pi / 4}, "D": {"probability": 0}},
+            turn=math.pi / 4,
+        ),
+        RadialMaze(),
+        WaterMaze(shape="round"),
+    ],
+    ids=["map", "radial", "round"],
+)
+def test_no_walk_crosses_a_wall_of_a_map_or_a_ready_world(maze):
+    moves = np.random.default_rng(0).choice(3, (128, 400), p=[0.15, 0.7, 0.15])
+    states = jax.jit(jax.vmap(maze.reset))(jr.split(jr.key(0), len(moves)))
+    path = np.asarray(play_many(maze, states, moves)[0])
+    assert np.ptp(path[..., :2], axis=1).max() > 80
+    assert crossings(path, [s for s in maze.layout().segments if s.kind != "goal"]) == 0
+
+
 def test_the_crossing_count_can_fail(cluttered):
     assert crossings(np.array([[[100, 245, 0], [100, 255, 0]]]), cluttered.walls) == 1
 
@@ -156,8 +178,10 @@ from tolman.studies import resolve
 environment = resolve("shortcut", {})[1].environment()
 def step(situation, move):
     after = environment.step(situation, {"move": move[None]}, jr.key(0))
-    return after.reached, (after.reached.world.pose, environment.observe(after.reached), after.reward)
-walk = jax.jit(lambda key: jax.lax.scan(step, environment.reset(key, 1), jnp.arange(100) % 7 % 3)[1])
+    now = after.reached
+    return now, (now.world.pose, environment.observe(now), after.reward)
+moves = jnp.arange(100) % 7 % 3
+walk = jax.jit(lambda key: jax.lax.scan(step, environment.reset(key, 1), moves)[1])
 for seed in sys.argv[1:]:
     arrays = jax.tree.leaves(jax.device_get(walk(jr.key(int(seed)))))
     print(hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest())

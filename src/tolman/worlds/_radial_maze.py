@@ -87,7 +87,7 @@ def _plan(arms: int, length: float, unbaited: tuple[int, ...]) -> Plan:
             Wall(start=left, end=at(arm + 1, hub, -half)),
         ]
         if arm not in unbaited:
-            goals.append(Goal(centre=at(arm, hub + length - half, 0), radius=half - 1))
+            goals.append(Goal(centre=at(arm, hub + length - half, 0.0), radius=half - 1))
     return Plan(
         tuple(walls), (Start(centre=(0, 0), radius=hub / 2),), goals=tuple(goals), rule="all"
     )
