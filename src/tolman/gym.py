@@ -38,7 +38,7 @@ def make(
     setup = experiment.setup(_known("condition", condition, experiment.conditions, place), place)
     if probe is None:
         return GymnasiumEnvironment(setup.environment(), render_mode)
-    probes = setup.probes(place)
+    probes = setup.probes(place, trust=True)
     chosen = probes[_known("probe", probe, probes, place)]
     return GymnasiumEnvironment(chosen.environment(), render_mode)
 

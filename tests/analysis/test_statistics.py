@@ -5,7 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tolman.analysis import bootstrap_interval, mean_interval, pearson, smoothed, spearman
+from tolman.analysis import (
+    bootstrap_interval,
+    difference_interval,
+    mean_interval,
+    pearson,
+    smoothed,
+    spearman,
+)
 
 
 def test_smoothed_length_falls_below_180_at_the_24th_short_episode():
@@ -52,13 +59,24 @@ def test_mean_interval_leaves_out_missing_agents():
     curves = np.array([[1, 2, np.nan, np.nan], [3, np.nan, 5, np.nan], [5, 4, np.nan, np.nan]])
     mean, low, high, agents = mean_interval(curves)
     np.testing.assert_array_equal(mean, [3, 3, 5, np.nan])
-    np.testing.assert_array_equal([low[1:], high[1:]], [[2, np.nan, np.nan], [4, np.nan, np.nan]])
+    # t(0.975, 2) = 4.303, and the standard error is 2 / √3.
+    assert (low[0], high[0]) == pytest.approx((3 - 4.968, 3 + 4.968), abs=1e-3)
+    assert np.isnan([low[1:], high[1:]]).all()
     assert agents.tolist() == [3, 2, 1, 0]
 
 
-def test_mean_interval_covers_the_truth_about_as_often_as_it_says():
-    curve = mean_interval(np.random.default_rng(0).normal(size=(60, 600)))
-    assert 0.91 < np.mean((curve.low < 0) & (curve.high > 0)) < 0.97
+@pytest.mark.parametrize("agents", [3, 60])
+def test_intervals_cover_the_truth_about_as_often_as_they_say(agents):
+    a, b = np.random.default_rng(0).normal(size=(2, agents, 2000))
+    for curve in (mean_interval(a), difference_interval(a, b)):
+        assert 0.935 < np.mean((curve.low < 0) & (curve.high > 0)) < 0.975
+
+
+def test_difference_interval_agrees_with_scipy():
+    a, b = [1, 2, 4], [0, 5, 9, 11]
+    theirs = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
+    assert difference_interval(a, b)[1:3] == pytest.approx(tuple(theirs))
+    assert difference_interval([1, 1, 1], [0, 0, 0])[:3] == (1, 1, 1)
 
 
 @pytest.mark.parametrize(

@@ -199,6 +199,7 @@ def test_a_folder_runs_its_authors_code_only_on_trust(tiny, tmp_path):
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
 
     (tmp_path / "mine.py").write_text(OWN_SENSE)
+    (tmp_path / "cloudpickle.py").write_text("open('imported', 'w')")
     text = tiny.read_text().replace('kind = "rays"\ncount = 4', 'kind = "mine:Place"')
     (tmp_path / "own.toml").write_text(text)
     done = call(

@@ -6,6 +6,7 @@ import pytest
 import tolman
 from tolman.data import InputError
 from tolman.lab import merged, parse_assignment
+from tolman.lab._folder import enrol
 from tolman.lab._job import jobs_of
 from tolman.lab._rehearsal import rehearse
 from tolman.studies import resolve
@@ -154,3 +155,29 @@ def test_bad_settings_get_one_message_that_names_the_file(tiny, tmp_path, change
 def test_bad_files(tmp_path, text, message):
     with pytest.raises(InputError, match=f"mine.toml.*{message}"):
         settings(saved(tmp_path, text))
+
+
+def test_a_sweep_over_a_study_keeps_to_its_sizes_conditions():
+    names = {each.condition for each in settings("shortcut", sweep={"agent.width": [8]}).subjects()}
+    assert names == {"p0.2,width=8", "p0.8,width=8"}
+
+
+def test_smoke_shrinks_each_condition_with_its_phases(tiny):
+    late = {"steps": 10**6, "learner": {"worlds": 32}, "phases": [{"name": "p", "start": 500_000}]}
+    setup = settings(tiny, size="smoke", conditions={"rare": late}).setup("rare", "tiny")
+    assert (setup.phase_starts(), setup.steps) == ([3], 6 * 32 * 16)
+
+
+def test_a_folder_takes_no_condition_that_would_spoil_it(tiny, tmp_path):
+    base = tomllib.loads(tiny.read_text())
+
+    def add(folder, **conditions):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        enrol(tmp_path / folder, settings(base | {"conditions": conditions}))
+
+    add("case", Cued={})
+    with pytest.raises(InputError, match="differ only in case"):
+        add("case", cued={})
+    add("code", odd={"evaluation": {"probes": {"p": {"senses": [{"kind": "stranger:Eye"}]}}}})
+    with pytest.raises(InputError, match="runs the code behind `stranger:Eye`"):
+        add("code", mine={})

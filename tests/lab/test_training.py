@@ -52,17 +52,22 @@ def test_agents_that_differ_in_a_probability_share_one_compile(tiny_jobs, tmp_pa
             _training.update.lower(*job.stages[0].parts, job.initial_state(job.stages[0]))
 
 
-def test_a_kill_at_update_25_resumes_from_20(tiny_jobs, tmp_path, unbroken, contents, monkeypatch):
-    job, absorb = tiny_jobs(tmp_path)[0], Ledger.absorb
+def killed_at(update, job):
+    absorb = Ledger.absorb
 
     def dying(ledger, *arguments):
-        if ledger.update == 25:
+        if ledger.update == update:
             raise Killed
         return absorb(ledger, *arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(Killed):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Ledger, "absorb", dying)
         complete(job)
+
+
+def test_a_kill_at_update_25_resumes_from_20(tiny_jobs, tmp_path, unbroken, contents):
+    job = tiny_jobs(tmp_path)[0]
+    killed_at(25, job)
     assert job.folder.ledger().update == 20
     complete(job)
     assert contents(job.folder.path) == contents(unbroken.agent("rare-0").job.folder.path)
@@ -147,16 +152,43 @@ def test_an_agent_follows_prescribed_actions(unbroken):
     assert not np.allclose(led["activity"], donor["activity"])
 
 
-def test_a_phase_changes_the_world_and_resumes(tiny_jobs, tmp_path, unbroken, contents):
-    phases = [{"name": "shut", "start": 3000, "world": {"doors": {"gate": {"probability": 0}}}}]
-    job = tiny_jobs(tmp_path, phases=phases, only=["common"])[0]
+SHUT = {"name": "shut", "start": 3000, "world": {"doors": {"gate": {"probability": 0}}}}
+
+
+@pytest.fixture(scope="module")
+def phased(tiny_jobs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("phased")
+    complete(tiny_jobs(folder, phases=[SHUT], only=["common"])[0])
+    return tolman.load(folder).agent()
+
+
+def test_a_phase_changes_the_world(phased, unbroken):
+    plain = unbroken.agent("common-0")
+    assert phased.checkpoints["update"].tolist() == [0, 20, 23, 40, 60]  # 3000 // 128 = 23
+    assert [phased.stage(i).name for i in range(5)] == ["", "", "", "shut", "shut"]
+    assert phased.recording(2)["gate_open"].any() and not phased.recording(3)["gate_open"].any()
+    assert phased.progress[:23].equals(plain.progress[:23])
+    assert not phased.progress[23:].equals(plain.progress[23:])
+
+
+def test_kills_on_both_sides_of_a_phase_change_nothing(tiny_jobs, tmp_path, phased, contents):
+    job = tiny_jobs(tmp_path, phases=[SHUT], only=["common"])[0]
+    for update, saved in ((22, 20), (25, 23), (35, 30)):
+        killed_at(update, job)
+        assert job.folder.ledger().update == saved
     complete(job)
-    agent, plain = tolman.load(tmp_path).agent(), unbroken.agent("common-0")
-    assert agent.checkpoints["update"].tolist() == [0, 20, 23, 40, 60]  # 3000 // 128 = 23
-    assert [agent.stage(i).name for i in range(5)] == ["", "", "", "shut", "shut"]
-    assert agent.recording(2)["gate_open"].any() and not agent.recording(3)["gate_open"].any()
-    assert agent.progress[:23].equals(plain.progress[:23])
-    assert not agent.progress[23:].equals(plain.progress[23:])
+    assert contents(job.folder.path) == contents(phased.job.folder.path)
+
+
+def test_a_batch_resumes_changes_phase_and_outlives_a_damaged_agent(tiny_jobs, tmp_path, phased):
+    jobs = tiny_jobs(tmp_path, phases=[SHUT], only=["common"], seeds=3)
+    killed_at(25, jobs[0])
+    killed_at(15, jobs[1])
+    jobs[1].folder.state.write_bytes(b"half")
+    failures = train_together(jobs, 0, places=3)
+    assert list(failures) == ["common-1"] and "damaged" in failures["common-1"]
+    assert [jobs[i].folder.ledger().update for i in (0, 2)] == [60, 60]
+    pd.testing.assert_frame_equal(pd.read_csv(jobs[0].folder.progress)[:28], phased.progress[:28])
 
 
 def test_training_together_agrees_with_training_alone(tiny_jobs, tmp_path, unbroken):

@@ -98,6 +98,12 @@ def test_a_population_under_vmap():
     np.testing.assert_allclose(jax.vmap(Dense.__call__)(layers, x), x @ layers.weight, atol=1e-5)
 
 
+def test_irregular_layers_never_reach_the_kernels():
+    x, eye = jnp.ones((4, 32)), jnp.eye(32)
+    for layer in (Dense(eye.astype(jnp.bfloat16), jnp.ones(32)), Dense(eye, jnp.ones(1))):
+        assert not uses_kernels(Dense.__call__, layer, x) and (layer(x) == 2).all()
+
+
 def test_inputs_of_the_wrong_width_are_refused():
     with pytest.raises(TypeError):
         Dense.orthogonal(32, 32, 1, jr.key(0))(jnp.ones((4, 64)))

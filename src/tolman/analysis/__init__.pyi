@@ -27,6 +27,7 @@ from ._separation import separations as separations
 from ._smoothing import smoothed as smoothed
 from ._statistics import MeanInterval as MeanInterval
 from ._statistics import bootstrap_interval as bootstrap_interval
+from ._statistics import difference_interval as difference_interval
 from ._statistics import mean_interval as mean_interval
 from ._statistics import pearson as pearson
 from ._statistics import spearman as spearman

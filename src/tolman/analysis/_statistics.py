@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from tolman.data import InputError
 
 
 class MeanInterval(NamedTuple):
-    """A mean over agents, its bootstrap interval, and how many agents had a value."""
+    """A mean over agents, its interval, and how many agents had a value."""
 
     mean: np.ndarray
     low: np.ndarray
@@ -43,23 +44,45 @@ def bootstrap_interval(
     return float(low), float(high)
 
 
-def mean_interval(
-    values: ArrayLike, *, resamples: int = 1000, level: float = 0.95, seed: int = 0
-) -> MeanInterval:
-    """The mean of one value or curve an agent (the first axis), with its bootstrap interval.
+def mean_interval(values: ArrayLike, *, level: float = 0.95) -> MeanInterval:
+    """The mean of one value or curve an agent (the first axis), with Student's t interval.
 
-    NaNs are left out. Where fewer than two agents have a value, the interval is NaN.
+    A bootstrap would be far too narrow for the three or so agents that a condition often has. NaNs
+    are left out. Where fewer than three agents have a value, the interval is NaN.
     """
+    mean, variance, agents = _mean_and_its_variance(values)
+    return MeanInterval(mean, *_around(mean, variance, agents - 1, level), agents)
+
+
+def difference_interval(a: ArrayLike, b: ArrayLike, *, level: float = 0.95) -> MeanInterval:
+    """The mean of `a` less that of `b`, with the interval of Welch (1947), as `mean_interval`."""
+    (mean_a, var_a, n_a), (mean_b, var_b, n_b) = map(_mean_and_its_variance, (a, b))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        freedom = (var_a + var_b) ** 2 / (var_a**2 / (n_a - 1) + var_b**2 / (n_b - 1))
+    ends = _around(mean_a - mean_b, var_a + var_b, np.nan_to_num(freedom, nan=1), level)
+    return MeanInterval(mean_a - mean_b, *ends, n_a + n_b)
+
+
+def _mean_and_its_variance(values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values = np.asarray(values, float)
-    known = ~np.isnan(values)
-    filled, agents = np.where(known, values, 0), known.sum(axis=0)
-    times_drawn = np.zeros((resamples, len(values)))
-    draws = _resampled(np.zeros(len(values)), resamples, seed)
-    np.add.at(times_drawn, (np.arange(resamples)[:, None], draws), 1)
-    with np.errstate(invalid="ignore"):
-        means = np.tensordot(times_drawn, filled, 1) / np.tensordot(times_drawn, known, 1)
-        low, high = np.where(agents > 1, _central(means, level), np.nan)
-        return MeanInterval(filled.sum(axis=0) / agents, low, high, agents)
+    agents = (~np.isnan(values)).sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(values, axis=0) / agents
+        variance = np.nansum((values - mean) ** 2, axis=0) / (agents - 1) / agents
+    return mean, np.where(agents >= 3, variance, np.nan), agents
+
+
+def _around(
+    mean: np.ndarray, variance: np.ndarray, freedom: np.ndarray, level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    margin = stdtrit(freedom, _tails(level)[1]) * np.sqrt(variance)
+    return mean - margin, mean + margin
+
+
+def _tails(level: float) -> tuple[float, float]:
+    if not 0 < level < 1:
+        raise InputError(f"`level` is {level}. It must lie between 0 and 1, as 0.95 does.")
+    return (1 - level) / 2, (1 + level) / 2
 
 
 def _resampled(conditions: np.ndarray, resamples: int, seed: int) -> np.ndarray:
@@ -74,10 +97,7 @@ def _resampled(conditions: np.ndarray, resamples: int, seed: int) -> np.ndarray:
 
 
 def _central(draws: np.ndarray, level: float) -> np.ndarray:
-    if not 0 < level < 1:
-        raise InputError(f"`level` is {level}. It must lie between 0 and 1, as 0.95 does.")
-    undefined = np.isnan(draws).all(axis=0)
-    tails = [(1 - level) / 2, (1 + level) / 2]
+    undefined, tails = np.isnan(draws).all(axis=0), _tails(level)
     # Interpolating would turn an infinite end, such as an onset that never came, into NaN.
     ends = np.nanquantile(np.where(undefined, 0, draws), tails, axis=0, method="nearest")
     return np.where(undefined, np.nan, ends)

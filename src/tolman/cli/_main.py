@@ -1,5 +1,6 @@
 """The `tolman` command. Whatever is slow to import waits until a command needs it."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -7,7 +8,6 @@ from typing import NoReturn
 import cyclopts
 
 import tolman.data
-import tolman.lab
 
 from . import _experiments
 
@@ -34,6 +34,8 @@ app.command(  # Named and not imported, as its flags need pydantic.
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 for success, 2 for bad input and 1 for anything else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect in a narrower code page.
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         command(*bound.args, **bound.kwargs)
@@ -43,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _leave(2, f"{error} See `tolman --help`.")
     except tolman.data.InputError as error:
         _leave(2, str(error))
-    except (tolman.lab.TrainingError, OSError) as error:
+    except (tolman.data.WorkError, OSError) as error:
         _leave(1, str(error))
     sys.exit(0)
 

@@ -1,5 +1,7 @@
 from ._errors import InputError as InputError
+from ._errors import WorkError as WorkError
 from ._errors import suggest as suggest
+from ._files import patiently as patiently
 from ._files import read_text as read_text
 from ._files import replacing as replacing
 from ._files import write_table as write_table

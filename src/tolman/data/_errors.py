@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""The errors that users get as one message."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Something that the user can put right. The message names the place and the cure."""
+
+
+class WorkError(RuntimeError):
+    """Part of a run failed. What had finished is kept, and the same command goes on from there."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

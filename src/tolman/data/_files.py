@@ -1,15 +1,18 @@
 """Reading text as people save it, and writing files so that a crash never leaves half of one."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ._errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Result = TypeVar("Result")
 
 
 def check_file(path: Path) -> None:
@@ -46,6 +49,15 @@ def read_text(path: str | Path, *, max_megabytes: float = 16) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def patiently(action: Callable[[], Result]) -> Result:
+    """Try for a second: Windows refuses a file while another process reads or replaces it."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.05)
+    return action()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path to write to, which becomes `path` once the block has ended well."""
@@ -55,7 +67,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        patiently(lambda: scratch.replace(path))
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -12,9 +12,10 @@ from tolman.data import InputError, Recording, load_dataset
 
 from ._arrays import load_tree
 from ._evaluation import record
-from ._job import Job, Stage
+from ._job import Job
 from ._ledger import Checkpoint, Ledger
 from ._setup import Evaluation, Setup
+from ._stage import Stage
 from ._validation import validated
 
 
@@ -56,7 +57,7 @@ class TrainedAgent:
 
     def brain(self, checkpoint: int = -1) -> Brain:
         """The weights and observation statistics."""
-        if unopened := self.setup.unopened():
+        if unopened := self.job.unopened():
             raise InputError(
                 f"Running {self.name} means running the code behind `{unopened[0]}`. If you trust "
                 "this run folder, pass `--trust`, or `trust=True` in Python."
@@ -87,7 +88,7 @@ class TrainedAgent:
         settings = validated(Evaluation, table, self.name, trust=False)
         if "probes" in evaluation:
             probed = stage.setup.model_copy(update={"evaluation": settings})
-            stage = stage._replace(probes=probed.probes(self.name))
+            stage = stage._replace(probes=probed.probes(self.name, self.job.trust))
         held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
         return record(
             stage.environments(),

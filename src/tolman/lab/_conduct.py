@@ -13,14 +13,14 @@ from typing import Any
 
 from rich.console import Console
 
-from tolman.data import InputError, read_text, write_text
+from tolman.data import InputError, WorkError, read_text, write_text
 from tolman.report import Section, write_report
 
 from ._cell_sources import agent_cells
 from ._experiment import Experiment
 from ._folder import EXPERIMENT, SUMMARY, enrol, occupied
 from ._job import jobs_of
-from ._population import TrainingError, gpu_count, raise_population
+from ._population import gpu_count, raise_population
 from ._rehearsal import rehearse
 from ._run import FORMAT, Run
 from ._study import Analysis, Study
@@ -57,7 +57,7 @@ def conduct(
             _publish(study, run, None, console)
     if failures:
         causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
-        raise TrainingError(f"{len(failures)} of {len(jobs)} agents failed:{causes}")
+        raise WorkError(f"{len(failures)} of {len(jobs)} agents failed:{causes}")
     return Run(folder, trust=True)
 
 

@@ -62,10 +62,15 @@ class Experiment(Setup):
             return given
         try:
             named = {} if conditions == {"default": {}} else conditions
-            return given | {"conditions": swept(named, given["sweep"]), "sweep": {}}
+            everything = swept(named, given["sweep"])
         except ValueError as error:
             context = {"key": "sweep", "problem": str(error)}
             raise PydanticCustomError("sweep", "{problem}.", context) from None
+        only = given.get("only", [])
+        if isinstance(only, list | tuple):
+            own = {name: swept({name: changes}, given["sweep"]) for name, changes in named.items()}
+            only = [each for name in only for each in own.get(str(name), [name])]
+        return given | {"conditions": everything, "only": only, "sweep": {}}
 
     @field_validator("conditions")
     @classmethod
@@ -108,4 +113,5 @@ class Experiment(Setup):
         """The settings of one condition. `place` says where they came from, for messages."""
         changes = self.conditions[condition]
         within = f"{place}, condition `{condition}`" if changes else place
-        return self.changed(Setup, changes, within, trust)
+        setup = self.changed(Setup, changes, within, trust)
+        return setup.shrunk() if self.size == "smoke" and not self.study else setup

@@ -38,7 +38,7 @@ def explorer_agents(
     agents = [agent for agent in ([explore] if explore else firsts.values()) if _has_maps(agent)]
     if not agents:
         return []
-    senses = not any(agent.setup.unopened() for agent in agents)
+    senses = not any(agent.job.unopened() for agent in agents)
     mapped = list(run.measure(explorer_maps, agents, most=None if explore else _CHECKPOINTS))
     replays = list(run.measure(explorer_replays, agents, senses=senses))
     shown = []

@@ -10,10 +10,11 @@ from urllib.parse import quote
 import filelock
 from pydantic import ValidationError
 
-from tolman.data import InputError, write_text
+from tolman.data import InputError, patiently, write_text
 
 from ._experiment import Experiment, Subject
 from ._ledger import Checkpoint, Ledger
+from ._stage import stages_of
 from ._tables import differences, read_table
 from ._toml import to_toml
 from ._validation import validated
@@ -71,7 +72,7 @@ class AgentFolder:
     def ledger(self) -> Ledger:
         """How far the agent had come at its last save."""
         try:
-            return Ledger.model_validate_json(self.status.read_bytes())
+            return Ledger.model_validate_json(patiently(self.status.read_bytes))
         except FileNotFoundError:
             return Ledger()
         except ValidationError:
@@ -130,13 +131,14 @@ def enrol(folder: Path, experiment: Experiment) -> None:
     if (folder / EXPERIMENT).exists():
         stored = stored_experiment(folder, trust=False)
         _refuse_changes(folder, stored, experiment)
+        _refuse_strange_code(folder, stored, experiment)
         everything = not (stored.only and experiment.only)
         only = () if everything else tuple(dict.fromkeys(stored.only + experiment.only))
         seeds = max(stored.seeds, experiment.seeds)
-        conditions = stored.conditions | experiment.conditions
-        experiment = experiment.model_copy(
-            update={"seeds": seeds, "only": only, "conditions": conditions}
-        )
+        changes: dict[str, object] = {"seeds": seeds, "only": only}
+        changes["conditions"] = stored.conditions | experiment.conditions
+        place = f"{folder}, with these settings added"
+        experiment = validated(Experiment, experiment.table() | changes, place, trust=False)
     (folder / "agents").mkdir(exist_ok=True)
     write_text(folder / EXPERIMENT, to_toml(experiment))
 
@@ -157,6 +159,17 @@ def _refuse_changes(folder: Path, stored: Experiment, asked: Experiment) -> None
             f"{folder} holds a run with other settings: {'; '.join(changes[:8])}{more}. Choose "
             "another folder with `--out`."
         )
+
+
+def _refuse_strange_code(folder: Path, stored: Experiment, asked: Experiment) -> None:
+    """A run trusts the settings that it was given, and so must not take on others that run code."""
+    for name in stored.conditions.keys() - asked.conditions.keys():
+        stages = stages_of(stored.setup(name, str(folder), trust=False), str(folder), trust=False)
+        for kind in (kind for stage in stages for kind in stage.unopened()):
+            raise InputError(
+                f"{folder} holds the condition `{name}`, which runs the code behind `{kind}`. Add "
+                "that condition to your settings, or choose another folder with `--out`."
+            )
 
 
 def _brief(value: object) -> str:

@@ -4,7 +4,6 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import jax.random as jr
@@ -14,28 +13,8 @@ from tolman.core import Agent, Brain, Environment, Learner, State
 
 from ._experiment import Experiment, Subject
 from ._folder import AgentFolder
-from ._setup import Setup, Surroundings
-
-Parts = tuple[Learner, Environment, Agent]
-
-
-class Stage(NamedTuple):
-    """A stretch of training under one setup: the first, or that of a phase."""
-
-    name: str
-    start: int
-    """The step at which it begins, before rounding down to whole updates."""
-    setup: Setup
-    probes: dict[str, Surroundings]
-
-    @property
-    def parts(self) -> Parts:
-        """What an update takes, besides the state."""
-        return self.setup.learner, self.setup.environment(), self.setup.agent
-
-    def environments(self) -> dict[str, Environment]:
-        """The environment of each probe."""
-        return {name: probe.environment() for name, probe in self.probes.items()}
+from ._setup import Setup
+from ._stage import Stage, stages_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +25,11 @@ class Job:
     stages: tuple[Stage, ...]
     root_seed: int
     run_folder: Path
+    trust: bool
+
+    def unopened(self) -> list[str]:
+        """The kinds of the parts, in any phase or probe, that were left alone for lack of trust."""
+        return [kind for stage in self.stages for kind in stage.unopened()]
 
     @property
     def setup(self) -> Setup:
@@ -96,16 +80,7 @@ def jobs_of(experiment: Experiment, folder: Path, place: str, trust: bool = True
     """A job for each agent. `place` says where the settings came from, for messages."""
     subjects = experiment.subjects()
     stages = {
-        name: _stages(experiment.setup(name, place, trust), place, trust)
+        name: stages_of(experiment.setup(name, place, trust), place, trust)
         for name in dict.fromkeys(subject.condition for subject in subjects)
     }
-    return [Job(each, stages[each.condition], experiment.seed, folder) for each in subjects]
-
-
-def _stages(first: Setup, place: str, trust: bool) -> tuple[Stage, ...]:
-    stages = [Stage("", 0, first, first.probes(place, trust))]
-    for phase in first.phases:
-        within = f"{place}, phase `{phase.name}`"
-        setup = stages[-1].setup.changed(Setup, phase.changes(), within, trust)
-        stages.append(Stage(phase.name, phase.start, setup, setup.probes(within, trust)))
-    return tuple(stages)
+    return [Job(each, stages[each.condition], experiment.seed, folder, trust) for each in subjects]

@@ -15,6 +15,8 @@ from tolman.data import suggest
 
 from ._tables import FORMER
 
+_WHERE = "Put its module in the working directory, or on PYTHONPATH."
+
 
 class Unopened(Settings):
     """A part that would run someone's code, left alone because its run folder is not trusted."""
@@ -61,7 +63,7 @@ def _find(role: type[Part], kind: str) -> type[Part]:
         try:
             found = pkgutil.resolve_name(kind)
         except (ImportError, AttributeError, ValueError) as error:
-            raise _bad_kind(kind, f"It cannot be imported: {error}.") from error
+            raise _bad_kind(kind, f"It cannot be imported: {error}. {_WHERE}") from error
         hint = f"Name a subclass of `tolman.core.{role.__name__}`."
     else:
         package = _package(role)
@@ -70,6 +72,8 @@ def _find(role: type[Part], kind: str) -> type[Part]:
         hint = ""
     if not (isinstance(found, type) and issubclass(found, role)):
         raise _bad_kind(kind, hint or suggest(kind, built_in(role)))
+    if missing := sorted(found.__abstractmethods__):
+        raise _bad_kind(kind, f"Give that class the method `{missing[0]}`.")
     return found
 
 

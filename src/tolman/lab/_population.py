@@ -17,10 +17,6 @@ from ._upbringing import record_checkpoints
 from ._workers import local_workers
 
 
-class TrainingError(RuntimeError):
-    """Some agents could not be raised. The others were."""
-
-
 def gpu_count() -> int:
     """The GPUs that JAX can use. `JAX_PLATFORMS=cpu` hides them."""
     # Left to itself, JAX would take most of each card for this process, which does no training.
@@ -110,8 +106,5 @@ def _cause(future: Future) -> str:
     """Why a finished task failed, if it did."""
     error = future.exception()
     if isinstance(error, BrokenExecutor):
-        raise TrainingError(
-            "A worker was killed, perhaps for lack of memory. Give the same command to go on, "
-            "with fewer `--workers` if it happens again."
-        ) from error
+        raise error
     return "" if error is None else f"{error} ({type(error).__name__})"

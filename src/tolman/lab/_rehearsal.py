@@ -10,7 +10,8 @@ from tolman.core import State
 from tolman.data import InputError
 
 from ._evaluation import advance, start
-from ._job import Job, Stage
+from ._job import Job
+from ._stage import Stage
 from ._training import update
 
 

@@ -16,7 +16,7 @@ from tolman.data import InputError, read_text, suggest
 from ._agent import TrainedAgent
 from ._folder import EXPERIMENT, REPORT, SUMMARY, stored_experiment
 from ._job import jobs_of
-from ._memo import Memo
+from ._memo import remembered
 from ._progress import counted
 
 FORMAT = 1
@@ -103,7 +103,7 @@ class Run:
         agents: Iterable[TrainedAgent] | None = None,
         **options: Any,
     ) -> Iterator[xr.Dataset]:
-        """`function(agent, **options)` for each agent, kept in its folder for the next time.
+        """`function(agent, **options)` for each agent. A study's results are kept for next time.
 
         Options are plain data. The first line of the function's docstring shows as progress.
         """
@@ -115,15 +115,10 @@ class Run:
     def measure_population(self, function: Callable[..., xr.Dataset], **options: Any) -> xr.Dataset:
         """`function(run, **options)`, kept in the folder until more agents finish."""
         ledgers = {name: agent.ledger.model_dump() for name, agent in self.agents.items()}
-        memo = Memo(self.folder, function, {"options": options, "agents": ledgers})
-        stored = memo.recall()
-        return memo.keep(function(self, **options)) if stored is None else stored
+        return remembered(self.folder, function, self, ledgers, options)
 
 
 def _measured(
     function: Callable[..., xr.Dataset], options: dict[str, Any], agent: TrainedAgent
 ) -> xr.Dataset:
-    inputs = {"options": options, "agent": agent.ledger.model_dump()}
-    memo = Memo(agent.job.folder.path, function, inputs)
-    stored = memo.recall()
-    return memo.keep(function(agent, **options)) if stored is None else stored
+    return remembered(agent.job.folder.path, function, agent, agent.ledger.model_dump(), options)

@@ -94,6 +94,11 @@ class Surroundings(Settings):
         """The settings as plain data."""
         return self.model_dump(mode="json", exclude_none=True)
 
+    def unopened(self) -> list[str]:
+        """The kinds of the parts that were left alone for lack of trust."""
+        parts = [*self.senses, *(value for _, value in self)]
+        return [part.kind for part in parts if isinstance(part, Unopened)]
+
     def environment(self) -> Environment:
         """The world with its senses."""
         return Environment(self.world, self.senses)
@@ -138,17 +143,25 @@ class Setup(Surroundings):
         """The number of updates before each phase."""
         return [phase.start // self.learner.steps_per_update for phase in self.phases]
 
-    def unopened(self) -> list[str]:
-        """The users' own classes that were not imported."""
-        parts: tuple[Any, ...] = (self.world, *self.senses, self.agent, self.learner)
-        return [part.kind for part in parts if isinstance(part, Unopened)]
+    def shrunk(self) -> Self:
+        """A few updates in each phase, and a few episodes: enough to prove the plumbing."""
+        if not isinstance(self.learner, Learner):
+            return self
+        stretch = 3 * self.learner.steps_per_update
+        phases = tuple(
+            phase.model_copy(update={"start": min(phase.start, stretch * number)})
+            for number, phase in enumerate(self.phases, start=1)
+        )
+        few = self.evaluation.model_copy(update={"episodes": min(self.evaluation.episodes, 8)})
+        steps = min(self.steps, stretch * (1 + len(phases)))
+        return self.model_copy(update={"steps": steps, "phases": phases, "evaluation": few})
 
     def changed(self, model: Any, changes: Table, place: str, trust: bool) -> Any:
         """These settings, as far as `model` has them, with `changes` laid over."""
         own = {key: value for key, value in self.table().items() if key in model.model_fields}
         return validated(model, merged(own, changes, place), place, trust)
 
-    def probes(self, place: str, trust: bool = True) -> dict[str, Surroundings]:
+    def probes(self, place: str, trust: bool) -> dict[str, Surroundings]:
         """The surroundings of each evaluation probe."""
         standard = self.world.probes() if isinstance(self.world, World) else {"default": {}}
         return {

@@ -2,8 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from tolman.core import Agent, Environment, Episodes, Learner, State
+from tolman.data import InputError
 
 from ._arrays import on_host
 from ._job import Job
@@ -95,10 +96,19 @@ class _Batch:
         while self._waiting:
             job = self._waiting.popleft()
             upbringing = Upbringing(job, job.stages[self._stage], _SECONDS_BETWEEN_SAVES)
-            if not self._held.enter_context(upbringing).is_over:
-                return upbringing
+            with self._answerable(job):
+                if not self._held.enter_context(upbringing).is_over:
+                    return upbringing
             upbringing.release()
         return None
+
+    @contextmanager
+    def _answerable(self, job: Job) -> Iterator[None]:
+        """One agent's trouble is its own: the others go on."""
+        try:
+            yield
+        except (FloatingPointError, InputError, OSError) as error:
+            self._failures[job.subject.name] = str(error)
 
     def _settle(
         self,
@@ -115,12 +125,10 @@ class _Batch:
             if upbringing is None:
                 continue
             own = partial(jax.tree.map, lambda batch, place=place: batch[place])
-            try:
+            with self._answerable(upbringing.job):
                 if upbringing.absorb(own(brains), own(episodes), seconds):
                     states = states or on_host(state)
                     upbringing.save(own(states))
-            except FloatingPointError as error:
-                self._failures[upbringing.job.subject.name] = str(error)
             if upbringing.is_over or upbringing.job.subject.name in self._failures:
                 upbringing.release()
                 freed.append(place)

@@ -13,8 +13,9 @@ from tolman.data import InputError, save_dataset, write_text
 
 from ._arrays import load_note, load_tree, save_tree
 from ._evaluation import record
-from ._job import Job, Stage
+from ._job import Job
 from ._ledger import PROGRESS_COLUMNS, Ledger
+from ._stage import Stage
 
 
 class Upbringing:

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import loky
 import platformdirs
 import psutil
 
-from tolman.data import InputError
+from tolman.data import InputError, WorkError
 
 # One thread a process is faster than sharing cores, and it fixes the order of every sum, so that
 # results do not depend on the number of workers. XLA sizes its thread pools by NPROC.
@@ -25,6 +25,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 # loky takes growth for a leak and restarts the worker, which would lose its compiled programs.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_OURS = "tolman"  # Any text turns PYTHONSAFEPATH on, and this one says who did.
 _claimed_cores: list[filelock.BaseFileLock] = []
 
 
@@ -38,6 +39,9 @@ def worker_count(asked: int | None) -> int:
 @contextmanager
 def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
     """A pool of processes. Leaving the block, for whatever reason, ends them at once."""
+    # Python would let a file in the working directory, which may be a stranger's run folder, stand
+    # in for a library as a worker starts. loky's helper processes take only the inherited setting.
+    os.environ.setdefault("PYTHONSAFEPATH", _OURS)
     pool = loky.ProcessPoolExecutor(
         count,
         initializer=_prepare,
@@ -46,8 +50,15 @@ def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
     )
     try:
         yield pool
+    except BrokenExecutor as error:
+        raise WorkError(
+            "A worker was killed, perhaps for lack of memory. Give the same command to go on, "
+            "with fewer `--workers` if it happens again."
+        ) from error
     finally:
         pool.shutdown(kill_workers=True)
+        if os.environ.get("PYTHONSAFEPATH") == _OURS:
+            del os.environ["PYTHONSAFEPATH"]
 
 
 def _prepare(driver: int, gpu: bool) -> None:

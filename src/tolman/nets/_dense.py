@@ -20,14 +20,22 @@ class Dense(eqx.Module):
         """Orthogonal weights (Saxe et al. 2014) and zero biases."""
         return cls(jax.nn.initializers.orthogonal(gain)(key, (inputs, outputs)), jnp.zeros(outputs))
 
+    def is_regular(self) -> bool:
+        """Whether the arrays are as kernels take them on trust: float32, and a bias an output."""
+        is_float32 = self.weight.dtype == self.bias.dtype == jnp.float32
+        return is_float32 and self.bias.shape == self.weight.shape[1:]
+
     def __call__(
         self, inputs: Float[Array, "*batch input"], *, tanh: bool = False, first: bool = False
     ) -> Float[Array, "*batch output"]:
         """Apply the layer, then `tanh` if asked. A `first` layer passes its inputs no gradient."""
         width, outputs = self.weight.shape
         inputs = jax.lax.stop_gradient(inputs) if first else inputs
-        if inputs.ndim > 1 and suits_cpu_kernels(outputs) and (first or suits_cpu_kernels(width)):
-            rows = _fast(inputs.reshape(-1, width), self.weight, self.bias[None], tanh, first)
+        fits = inputs.ndim > 1 and self.is_regular() and inputs.shape[-1] == width
+        if fits and suits_cpu_kernels(outputs) and (first or suits_cpu_kernels(width)):
+            rows = _fast(
+                inputs.reshape(-1, width).astype(float), self.weight, self.bias[None], tanh, first
+            )
             return rows.reshape(*inputs.shape[:-1], outputs)
         sums = inputs @ self.weight + self.bias
         return jnp.tanh(sums) if tanh else sums
@@ -43,12 +51,12 @@ def _fast(inputs: Array, weight: Array, bias: Array, tanh: bool, first: bool) ->
     from ._cpu._dense import linear_forward, tanh_forward
 
     forward = tanh_forward if tanh else linear_forward
-    return forward([(len(inputs), weight.shape[1])], inputs.astype(float), weight, bias)[0]
+    return forward([(len(inputs), weight.shape[1])], inputs, weight, bias)[0]
 
 
 def _fast_forward(inputs: Array, weight: Array, bias: Array, tanh: bool, first: bool) -> Any:
     outputs = _fast(inputs, weight, bias, tanh, first)
-    return outputs, (inputs.astype(float), weight, outputs if tanh else bias)
+    return outputs, (inputs, weight, outputs if tanh else bias)
 
 
 def _fast_backward(tanh: bool, first: bool, saved: Any, d_outputs: Array) -> Any:

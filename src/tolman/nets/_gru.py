@@ -38,11 +38,13 @@ class GRULayer(eqx.Module):
         finished: Bool[Array, "time batch"],
     ) -> Float[Array, "time batch unit"]:
         """The output at each step. The state returns to zero after a step that is `finished`."""
-        fitting = (inputs.shape[:2], (inputs.shape[1], len(self.recurrent.weight)))
-        if (finished.shape, state.shape) != fitting:
-            raise TypeError(f"For these inputs, `finished` and `state` need the shapes {fitting}.")
-        loop, kept = _fastest_loop(len(inputs), state.shape[-1]), 1.0 - finished
-        return loop(self.drive(inputs), self.recurrent.weight, self.recurrent.bias, state, kept)
+        drive, (steps, batch), width = self.drive(inputs), finished.shape, state.shape[-1]
+        shapes = (drive.shape, self.recurrent.weight.shape, state.shape)
+        fits = shapes == ((steps, batch, 3 * width), (width, 3 * width), (batch, width))
+        is_regular = self.recurrent.is_regular() and drive.dtype == state.dtype == jnp.float32
+        loop = _fastest_loop(steps, width) if fits and is_regular else plain_loop
+        kept = 1 - finished.astype(state.dtype)
+        return loop(drive, self.recurrent.weight, self.recurrent.bias, state, kept)
 
 
 def _fastest_loop(steps: int, width: int) -> Callable[..., Array]:

@@ -37,7 +37,7 @@ def curves(
     colours: Colours | None = None,
     each: bool = False,
 ) -> None:
-    """Draw each condition's mean over agents at each `x`, in its 95% bootstrap interval.
+    """Draw each condition's mean over agents at each `x`, in its 95% interval.
 
     Agents must share their values of `x`, though some may stop early. With `each`, draw every
     agent's own curve instead, at whatever `x` it has.
@@ -51,7 +51,11 @@ def curves(
         by_agent = means.unstack(x).sort_index(axis="columns")
         at = by_agent.columns.to_numpy(float)
         mean, low, high, _ = mean_interval(by_agent.to_numpy())
+        # The agents set the scale, and not the wide intervals of a few of them.
+        limits = ax.dataLim.frozen()
         ax.fill_between(at, low, high, color=colour, alpha=0.16, linewidth=0)
+        ax.dataLim.set(limits)
+        ax.update_datalim(rows[[x, y]].to_numpy(float))
         ax.plot(at, mean, color=colour, label=str(name), marker="o" if len(at) == 1 else "", ms=3)
     _label(ax.xaxis, table[x])
     _label(ax.yaxis, table[y])

@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from tolman.analysis import bootstrap_interval, mean_interval
-
-FEWEST_AGENTS = 3
-"""In each condition, for an interval to mean anything."""
+from tolman.analysis import difference_interval, mean_interval
 
 
 def comparison(final: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
@@ -22,28 +18,24 @@ def comparison(final: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
             for condition, own in values.items():
                 mean, low, high, agents = map(float, mean_interval(own))
                 row = {"probe": probe, "measure": measure, "condition": condition}
-                row |= {"agents": int(agents), "mean": mean}
-                if agents >= FEWEST_AGENTS:
-                    row |= {"low": low, "high": high}
-                rows.append(row if own is baseline else row | _difference(own, baseline))
+                row |= {"agents": int(agents), "mean": mean, "low": low, "high": high}
+                if own is not baseline:
+                    names = ("difference", "difference_low", "difference_high")
+                    row |= zip(names, map(float, difference_interval(own, baseline)), strict=False)
+                rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _difference(own: np.ndarray, baseline: np.ndarray) -> dict[str, float]:
-    both, is_own = np.r_[own, baseline], np.arange(len(own) + len(baseline)) < len(own)
-    result = {"difference": own.mean() - baseline.mean()}
-    if min(len(own), len(baseline)) >= FEWEST_AGENTS:
-        result["difference_low"], result["difference_high"] = bootstrap_interval(
-            lambda drawn: both[drawn][is_own].mean() - both[drawn][~is_own].mean(), is_own
-        )
-    return result
+def final_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each agent's last checkpoint."""
+    return scores[scores["steps"] == scores.groupby("agent")["steps"].transform("max")]
 
 
-def in_words(scores: pd.DataFrame, compared: pd.DataFrame, measure: str) -> str:
-    """What the main measure says in the first probe."""
-    probe = scores["probe"].iloc[0]
-    rows = compared[(compared["probe"] == probe) & (compared["measure"] == measure)]
-    untrained = scores[(scores["probe"] == probe) & (scores["steps"] == 0)][measure].mean()
+def in_words(scores: pd.DataFrame, measure: str) -> str:
+    """What the main measure says in each agent's first probe."""
+    main = scores[scores["probe"] == scores.groupby("agent")["probe"].transform("first")]
+    rows = comparison(final_scores(main).assign(probe=""), [measure])
+    untrained = main[main["steps"] == 0][measure].mean()
     shown = "{:.0%}".format if measure == "success_rate" else "{:.4g}".format
     did = "succeeded in {} of episodes" if measure == "success_rate" else "earned {} an episode"
     ranked = rows.sort_values("mean", ascending=False, kind="stable")
@@ -54,7 +46,7 @@ def in_words(scores: pd.DataFrame, compared: pd.DataFrame, measure: str) -> str:
     elif len(rows) > 1:
         text += f" in {best['condition']}, and {shown(worst['mean'])} in {worst['condition']}"
     text += f", against {shown(untrained)} before training."
-    if "difference_low" not in rows:
+    if "difference_low" not in rows or rows["difference_low"].isna().all():
         return text
     clear = rows[(rows["difference_low"] > 0) | (rows["difference_high"] < 0)]["condition"]
     first = rows["condition"].iloc[0]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -28,11 +27,8 @@ def curves(
         ax.set(xlabel="Training steps", title=probe if len(rows) > 1 else "")
         for name, start in phases.items():
             ax.axvline(start, color="0.5", linewidth=0.7, linestyle=":")
-            place: dict[str, Any] = {
-                "xycoords": ax.get_xaxis_transform(),
-                "textcoords": "offset points",
-            }
-            ax.annotate(name, (start, 0.02), (2, 0), rotation=90, color="0.35", size=7, **place)
+            where = ax.get_xaxis_transform()
+            ax.text(start, 0.02, f" {name}", transform=where, rotation=90, color="0.35", size=7)
     if len(colours) > 1:
         plots.legend(figure, colours)
     return figure

@@ -20,13 +20,13 @@ from tolman.report import Figure, Report, Section
 from tolman.report import Table as ShownTable
 
 from . import _figures
-from ._comparison import FEWEST_AGENTS, comparison, in_words
+from ._comparison import comparison, final_scores, in_words
 from ._measures import behaviour, stacked
 from ._space import spatial_sections
 
 _CURVE_POINTS = 100
-_SMOKE_UPDATES = 3
-_INTERVALS = "Lines are means over agents, in their 95% bootstrap intervals."
+_FEWEST_AGENTS = 3
+_INTERVALS = "Lines are means over agents, in their 95% intervals."
 
 
 @final
@@ -40,32 +40,19 @@ class General(Study):
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
         """At size `smoke`, one agent a condition takes a few updates in each phase."""
         whole = super().experiment(file, changes, place)
-        if whole.size != "smoke":
-            return whole
-        stretch = _SMOKE_UPDATES * whole.learner.steps_per_update
-        phases = [
-            phase.model_copy(update={"start": min(phase.start, stretch * number)})
-            for number, phase in enumerate(whole.phases, start=1)
-        ]
-        evaluation = whole.evaluation.model_copy(
-            update={"episodes": min(whole.evaluation.episodes, 8)}
-        )
-        small = {
-            "phases": tuple(phases),
-            "evaluation": evaluation,
-            "seeds": changes.get("seeds", 1),
-        }
-        return whole.model_copy(update=small).capped(stretch * (1 + len(phases)))
+        is_small = whole.size == "smoke" and "seeds" not in changes
+        return whole.model_copy(update={"seeds": 1}) if is_small else whole
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         agents = list(run.agents.values())
         scores = stacked(agents, (each.to_dataframe() for each in run.measure(behaviour)))
-        final = scores[scores["steps"] == scores.groupby("agent")["steps"].transform("max")]
+        final = final_scores(scores)
         measures = _telling(scores)
         compared = comparison(final, measures)
         colours = plots.condition_colours(scores["condition"])
-        phases = {phase.name: phase.start for phase in run.experiment.phases}
-        training = stacked(agents, (_learning_curve(agent, run) for agent in agents))
+        phases = {phase.name: phase.start for agent in agents for phase in agent.setup.phases}
+        longest = max(agent.ledger.steps for agent in agents)
+        training = stacked(agents, (_learning_curve(agent, longest) for agent in agents))
         curves = partial(_figures.curves, colours=colours, phases=phases)
 
         learning = Figure(
@@ -86,17 +73,17 @@ class General(Study):
             ShownTable(
                 "comparison",
                 "Means and differences.",
-                "Differences are from the first condition. Intervals are 95% bootstrap intervals "
+                "Differences are from the first condition. Intervals are 95% t intervals "
                 "over agents, not corrected for the number of comparisons.",
                 compared,
             ),
         ]
-        few = int(final.groupby("condition")["agent"].nunique().min()) < FEWEST_AGENTS
+        few = int(final.groupby("condition")["agent"].nunique().min()) < _FEWEST_AGENTS
         report = Report(
             title=run.folder.resolve().name,
             question="What did the agents learn"
             + (", in each condition?" if len(colours) > 1 else "?"),
-            answer=in_words(scores, compared, measures[0]),
+            answer=in_words(scores, measures[0]),
             headline=Figure(
                 "evaluation",
                 "Evaluation episodes over training.",
@@ -104,7 +91,8 @@ class General(Study):
                 partial(curves, scores, measures[:3]),
                 scores,
             ),
-            caveat=f"With under {FEWEST_AGENTS} agents a condition, no difference is tested." * few,
+            caveat=f"With under {_FEWEST_AGENTS} agents a condition, no difference is tested."
+            * few,
             sections=[
                 Section("Learning", items=[learning]),
                 Section("Conditions" if len(colours) > 1 else "Scores", items=conditions),
@@ -133,10 +121,10 @@ def _metrics(final: pd.DataFrame) -> dict[str, dict[str, float]]:
     return metrics
 
 
-def _learning_curve(agent: TrainedAgent, run: Run) -> pd.DataFrame:
+def _learning_curve(agent: TrainedAgent, longest: int) -> pd.DataFrame:
     """Means over the episodes that finish in each of a hundred stretches of training."""
     progress = agent.progress.rename(columns={"length": "episode_steps"}).dropna(subset="reward")
-    width = max(run.experiment.steps // _CURVE_POINTS, 1)
+    width = max(longest // _CURVE_POINTS, 1)
     stretch = (np.ceil(progress["steps"] / width) * width).rename("steps")
     totals = progress[["reward", "episode_steps"]].mul(progress["episodes"], axis=0)
     counts = progress["episodes"].groupby(stretch).sum()

@@ -70,7 +70,7 @@ def measure(run: Run) -> Results:
     agents = list(run.agents.values())
     who = {a.name: {"agent": a.name, "condition": a.condition, "p": door_chance(a)} for a in agents}
     started = [agent for agent in agents if analysed(agent)]
-    runnable = [agent for agent in started if not agent.setup.unopened()]
+    runnable = [agent for agent in started if not agent.job.unopened()]
 
     def each(function: Any, chosen: list[TrainedAgent], **options: Any) -> Iterator[Any]:
         results = run.measure(function, chosen, **options) if chosen else []
