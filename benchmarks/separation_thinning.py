@@ -1,20 +1,22 @@
 """How far thinning moves the shortcut study's route separation, beside the spread between agents.
 
-    python benchmarks/separation_thinning.py RUN_FOLDER [--recordings 100] [--seed 0]
+    python benchmarks/separation_thinning.py RUN_FOLDER [--recordings 40] [--seed 0]
 
-It draws recordings at random and scores each both ways. The spread is the standard deviation of the
+The study thins all pairs of route sets but the main one. This draws recordings at random and scores
+those pairs both ways. The spread is the standard deviation of the
 score between the agents of one condition at one checkpoint, pooled as a root mean square. Write the
 folder's report first, which stores those scores.
 """
 
 import argparse
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 import tolman
 from tolman.analysis import separation
-from tolman.lab import Run, select_probe
+from tolman.lab import Run
 from tolman.studies.shortcut._episodes import analysed, open_and_closed, route_sets, time_limit
 from tolman.studies.shortcut._measures._separation import route_separation
 
@@ -26,12 +28,11 @@ def shifts(run: Run, count: int, seed: int) -> pd.DataFrame:
     for index in np.random.default_rng(seed).permutation(len(everything))[:count]:
         agent, row = everything[index]
         episodes = open_and_closed(agent.recording(row))
-        parts = {"separation": episodes, "separation_open": select_probe(episodes, "open")}
+        sets = route_sets(episodes, time_limit(agent))
         rows.append({})
-        for name, part in parts.items():
-            approaches = list(route_sets(part, time_limit(agent)).values())[:2]
-            exact = separation(part, *approaches, max_pairs=None)
-            rows[-1][name] = separation(part, *approaches) - exact
+        for a, b in list(combinations(sets, 2))[1:]:
+            exact = separation(episodes, sets[a], sets[b], max_pairs=None)
+            rows[-1][f"{a} and {b}"] = separation(episodes, sets[a], sets[b]) - exact
     return pd.DataFrame(rows)
 
 
@@ -50,7 +51,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", help="a run of the shortcut study")
-    parser.add_argument("--recordings", type=int, default=100, help="how many to score")
+    parser.add_argument("--recordings", type=int, default=40, help="how many to score")
     parser.add_argument("--seed", type=int, default=0, help="fixes the sample")
     chosen = parser.parse_args()
     run = tolman.load(chosen.folder)

@@ -114,3 +114,13 @@ def test_a_total_counts_an_agent_as_often_as_it_is_drawn():
     drawn = some.take(np.array([0, 0, 2]))
     assert drawn.total("pair").tolist() == [102, 204]
     assert drawn.of("a").total("pair").tolist() == [2, 4]
+
+
+def test_a_verdict_that_its_interval_could_turn_says_so():
+    agents = Measures(np.array(["a"] * 5), {"x": np.arange(5.0)})  # mean 2, interval about ±1.2
+
+    def note(**bounds):
+        return judge(Claim("X", "", [Check("x", lambda a: a["x"].mean(), **bounds)]), agents).note
+
+    assert note(above=1.9) and note(above=2.1) and note(above=2.1, below=2.2)
+    assert not note(above=0) and not note(above=4)

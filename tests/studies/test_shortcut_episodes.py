@@ -77,3 +77,15 @@ def test_sensitivity_compares_maps_across_the_door(walks):
     sweep = [(x, y) for x in range(5, 300, 10) for y in range(5, 300, 10)]
     scores = sensitivity(walks([sweep], [sweep], activity))
     assert scores == pytest.approx([0, 42.426, 60], abs=1e-3)
+
+
+def test_separation_by_group_credits_the_units_that_carry_it():
+    from tolman.data import recording
+    from tolman.studies.shortcut._measures._separation import _by_group
+
+    rng, route = np.random.default_rng(0), np.arange(200) < 100
+    sensitive = np.arange(12) < 3
+    activity = 0.05 * rng.normal(size=(200, 12)) + np.outer(route, sensitive)
+    scores = _by_group(recording(activity), [route, ~route], sensitive, rng)
+    assert scores["separation_sensitive"] > 0.7 > 0.3 > scores["separation_other"]
+    assert scores["separation_like_other"] > scores["separation_other"]

@@ -2,7 +2,7 @@
 
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 from pydantic import model_validator
@@ -19,7 +19,7 @@ _AGENT, _OTHER = Parameter(group="For a run folder"), Parameter(group="To compar
 class _Reading(tolman.data.ReadOptions):
     @model_validator(mode="wrap")
     @classmethod
-    def _as_typed(cls, given: Any, _: Any) -> Self:
+    def _as_typed(cls, given: Any, _: Any) -> "_Reading":
         """Checking is left to `tolman.cells`, which explains a fault in one line."""
         return cls.model_construct(**given)
 

@@ -2,7 +2,7 @@
 
 import enum
 import re
-from typing import Any, Self
+from typing import Any
 
 import jax
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -46,7 +46,7 @@ class Settings(BaseModel):
         return [traced], constants
 
     @classmethod
-    def _unflatten(cls, constants: Any, children: Any) -> Self:
+    def _unflatten(cls, constants: Any, children: Any) -> "Settings":
         return cls.model_construct(**constants, **children[0])
 
     @model_validator(mode="before")

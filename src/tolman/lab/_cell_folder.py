@@ -33,3 +33,10 @@ def check_folder(folder: Path, inputs: Sequence[object]) -> None:
     taken += [str(path.relative_to(folder)) for path in written if path.resolve() in read_from]
     if taken:
         raise InputError(f"The results would be written over {folder / taken[0]}. {cure}")
+
+
+def clear_folder(folder: Path) -> None:
+    """Remove the parts of an earlier result that a new one might not replace."""
+    stale = [*folder.glob("tables/cells-*.csv"), *folder.glob("figures/cells-*")]
+    for path in (folder / TABLES[1], *stale):
+        path.unlink(missing_ok=True)

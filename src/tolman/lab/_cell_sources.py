@@ -12,7 +12,7 @@ from rich.markup import escape
 from rich.progress import Progress
 
 from tolman.analysis.cells import CellSettings, analyse_cells, analyse_maps
-from tolman.data import Recording, layout_of
+from tolman.data import InputError, Recording, layout_of
 from tolman.report import CellSource, Section, cell_sections
 
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ def matched(a: Specimen, b: Specimen, settings: CellSettings, same: bool) -> lis
         if same and settings.arena is None and not all("layout" in data.attrs for data in pair):
             settings = settings.model_copy(update={"arena": _path_box(*pair)})
         return [settings] * 2
+    if not {data.attrs.get("length_unit", "unit") for data in pair} <= {"cm", "unit"}:
+        raise InputError(f"{a.name} and {b.name} differ in their unit of length. Give both in cm.")
     # Lengths are the animal's. The agent gets the same shares of its own arena.
     animal, agent = pair if scaled[0] else pair[::-1]
     boxes = settings.arena or layout_of(animal).bounds, layout_of(agent).bounds

@@ -13,7 +13,7 @@ from tolman.analysis.cells import CellSettings, Comparison, cell_table, compare_
 from tolman.data import InputError, ReadOptions, read, suggest, write_table
 from tolman.report import CellSource, cell_report, write_report
 
-from ._cell_folder import PAGE, TABLES, check_folder
+from ._cell_folder import PAGE, TABLES, check_folder, clear_folder
 from ._cell_sources import Specimen, agent_specimen, examine, matched
 from ._validation import validated
 
@@ -115,7 +115,10 @@ def cells(
     )
     _refuse(along is not None and steps is not None, "`along` sets the length, so `steps` cannot")
     _refuse(against is None and other_spikes, "`against_spikes` needs `against`")
-    folder = Path(out or Path("cells", _name(source, "recording", agent))).expanduser()
+    # Sessions often share their files' names, and differ in their folders'.
+    within = Path(source).parent.name if isinstance(source, str | Path) else ""
+    name = "-".join(filter(None, [within.strip("."), _name(source, "recording", agent)]))
+    folder = Path(out or Path("cells", name)).expanduser()
     check_folder(folder, [*sources, *own_spikes, *other_spikes, *path_spikes])
 
     def opened(origin: Any, files: list[Path], choice: dict[str, Any], label: str) -> Specimen:
@@ -173,6 +176,7 @@ def _publish(
         for remark in one.remarks():
             console.print(remark)
     report = cell_report(source, other, comparison)
+    clear_folder(folder)
     for name, one in zip(TABLES, found, strict=False):
         write_table(folder / name, cell_table(one.result))
     return Cells(source, other, comparison, report.answer, write_report(report, folder, PAGE))

@@ -135,10 +135,8 @@ def judge(claim: Claim, agents: Measures) -> Finding:
         counted = agents.take(claim.needs.met(agents))
         if not len(counted):
             doubts.append(f"No agent {claim.needs.text}, so any number here is provisional.")
-        elif len(counted) < len(agents):
-            notes.append(
-                f"From the {len(counted)} of {len(agents)} agents that {claim.needs.text}."
-            )
+        elif (used := _concerned(claim, counted)) < (everyone := _concerned(claim, agents)):
+            notes.append(f"From the {used} of {everyone} agents that {claim.needs.text}.")
         agents = counted if len(counted) else agents
     doubts += _shortages(claim, agents)
     estimates = [_estimate(check, agents, claim.compares) for check in claim.checks]
@@ -150,6 +148,8 @@ def judge(claim: Claim, agents: Measures) -> Finding:
     further = [(check.label.rstrip(","), own) for check, own in checked[1:]]
     notes += [f"{label}: {own}." for label, own in further if not math.isnan(own.value)]
     holds = all(check.passes(estimate.value) for check, estimate in checked)
+    if not doubts and _could_turn(checked, holds):
+        notes.append("Within its interval, the verdict could go the other way.")
     measured, interval = estimates[0]
     return Finding(
         id=claim.id,
@@ -161,6 +161,20 @@ def judge(claim: Claim, agents: Measures) -> Finding:
         verdict="undecided" if doubts else "holds" if holds else "fails",
         note=" ".join(doubts + notes),
     )
+
+
+def _could_turn(checked: Sequence[tuple[Check, _Estimate]], holds: bool) -> bool:
+    spans = []
+    for check, own in checked:
+        low, high = own.interval or (own.value, own.value)
+        # Between the ends, only values beside a bound can pass where neither end does.
+        beside = [math.nextafter(b, way) for _, b in check._bounds() for way in (low, high)]
+        spans.append([check.passes(v) for v in (low, high, *beside) if low <= v <= high])
+    return not all(map(all, spans)) if holds else all(map(any, spans))
+
+
+def _concerned(claim: Claim, agents: Measures) -> int:
+    return sum(len(agents.of(name)) for name in claim.compares) if claim.compares else len(agents)
 
 
 def _shortages(claim: Claim, agents: Measures) -> Iterator[str]:

@@ -60,7 +60,7 @@ SYMBOLS = {
     "G": Symbol(kind="goal"),
     "D": Symbol(kind="door"),
     **{arrow: Symbol(kind="start", heading=i * math.pi / 2) for i, arrow in enumerate("<v>^", -2)},
-    **{colour[0]: Symbol(kind="wall", colour=colour) for colour in COLOURS},  # type: ignore[arg-type]
+    **{colour[0]: Symbol(kind="wall", colour=colour) for colour in COLOURS},
 }
 """What needs no legend."""
 
@@ -176,7 +176,7 @@ def _faces(
     for order, (own, other) in ((1, (solid, free)), (-1, (solid.T, free.T))):
         for line, first, last in _runs((own[:-1] & other[1:]) | (other[:-1] & own[1:])):
             start, end = ((line * cell, (along - 1) * cell)[::order] for along in (first, last))
-            yield Wall(start=start, end=end, colour=colour)  # type: ignore[arg-type]
+            yield Wall(start=start, end=end, colour=colour)
 
 
 def _blocks(marked: Bool[np.ndarray, "x y"]) -> Iterator[tuple[int, int, int, int]]:

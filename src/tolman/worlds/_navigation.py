@@ -123,6 +123,7 @@ class Navigation(World):
         after, ended = state._replace(pose=pose), reached.any()
         payments = jnp.array([goal.reward for goal in plan.goals])
         if plan.rule == "cued":
+            assert state.baited is not None
             payments *= state.baited
         reward = jnp.sum(reached * payments)
         if plan.rule == "all":
@@ -203,7 +204,7 @@ class Navigation(World):
         """Open doors and collected goals are gone."""
         plan = self.plan()
         goals = jnp.ones(len(plan.goals), bool)
-        if plan.rule == "all":
+        if plan.rule == "all" and state.baited is not None:
             goals = jnp.array([goal.reward <= 0 for goal in plan.goals]) | state.baited
         switches = jnp.concatenate([jnp.ones(1, bool), ~state.open, goals])
         ends, label = jnp.asarray(barriers.ends), jnp.asarray(barriers.label)

@@ -76,7 +76,7 @@ class Plan:
             ("landmark", "", self.landmarks),
         ]
         segments = [
-            Segment(start=wall.start, end=wall.end, colour=wall.colour, kind=kind, name=name)  # type: ignore[arg-type]
+            Segment(start=wall.start, end=wall.end, colour=wall.colour, kind=kind, name=name)
             for kind, name, walls in features
             for wall in walls
         ]

@@ -83,7 +83,7 @@ def _plan(arms: int, length: float, unbaited: tuple[int, ...]) -> Plan:
         right, left = at(arm, hub + length, -half), at(arm, hub + length, half)
         walls += [
             Wall(start=at(arm, hub, -half), end=right),
-            Wall(start=right, end=left, colour=COLOURS[arm % 5]),  # type: ignore[arg-type]
+            Wall(start=right, end=left, colour=COLOURS[arm % 5]),
             Wall(start=left, end=at(arm + 1, hub, -half)),
         ]
         if arm not in unbaited:

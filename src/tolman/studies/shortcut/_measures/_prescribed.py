@@ -8,6 +8,7 @@ from tolman.data import load_dataset
 from tolman.lab import Table, TrainedAgent, select_probe
 
 from .._episodes import analysed, as_dataset, route_sets, time_limit
+from ._separation import FULL
 
 
 def prescribed_separation(agent: TrainedAgent, donor: str) -> xr.Dataset:
@@ -27,6 +28,6 @@ def prescribed_separation(agent: TrainedAgent, donor: str) -> xr.Dataset:
     for row, checkpoint in analysed(agent).items():
         led = agent.record(row, follow=script, **evaluation)
         same = led["x"].size == script["x"].size and np.allclose(led["x"], script["x"], atol=0.1)
-        score = analysis.separation(led, *approaches) if same else np.nan
+        score = analysis.separation(led, *approaches, max_pairs=FULL) if same else np.nan
         rows.append({"checkpoint": checkpoint, "separation_fixed": score})
     return as_dataset(rows)

@@ -1,5 +1,7 @@
 """How far apart the population's states lie on the two routes."""
 
+from itertools import combinations
+
 import numpy as np
 import xarray as xr
 
@@ -18,6 +20,8 @@ from .._episodes import (
     time_limit,
 )
 
+FULL = 25_000_000
+"""The main scores match this many pairs without thinning, which would raise them slightly."""
 _RANDOM_SPLITS = 3
 
 
@@ -28,13 +32,15 @@ def route_separation(agent: TrainedAgent) -> xr.Dataset:
     for row, checkpoint in checkpoints.items():
         episodes = open_and_closed(agent.recording(row))
         opened = select_probe(episodes, "open")
-        pairs = analysis.separations(episodes, route_sets(episodes, limit))
+        main, *others = combinations((sets := route_sets(episodes, limit)), 2)
         approaches = list(route_sets(opened, limit).values())[:2]
         scores = {
             "checkpoint": checkpoint,
-            "separation": pairs.iloc[0],
-            "separation_open": analysis.separation(opened, *approaches),
-            **{" and ".join(names): score for names, score in pairs.iloc[1:].items()},
+            "separation": analysis.separation(
+                episodes, sets[main[0]], sets[main[1]], max_pairs=FULL
+            ),
+            "separation_open": analysis.separation(opened, *approaches, max_pairs=FULL),
+            **{f"{a} and {b}": analysis.separation(episodes, sets[a], sets[b]) for a, b in others},
         }
         if row in list(checkpoints)[-LATE:]:
             scores |= _by_group(opened, approaches, sensitivity(episodes) > SENSITIVE, rng)

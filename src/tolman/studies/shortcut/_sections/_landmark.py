@@ -121,8 +121,8 @@ def _reversal(results: Results, dip: int) -> Figure:
     return Figure(
         "figure-16",
         "Figure 16. Sensitivity against shortcut use, early and late.",
-        "A point is one agent. A: at the dip, where the mean sensitivity of all agents is lowest. "
-        "B: at the end of training.",
+        "A point is one agent. A: at the dip, the checkpoint from 1 to 14 at which the mean "
+        "sensitivity of all agents is lowest. B: at the end of training.",
         partial(_draw_reversal, table, list(periods), results.colours),
         table,
     )

@@ -29,7 +29,8 @@ _INTRODUCTION = (
     "We silence each trained agent's most sensitive units by holding them at their means, and "
     f"compare that with silencing as many drawn from all its units, {RANDOM_DRAWS} times. A lesion "
     "can also lower the shortcut rate by stopping navigation altogether. Panels B and C tell that "
-    "from a change of route."
+    "from a change of route. The larger a lesion, the more units its random controls share with "
+    "it, so the small ones are the sharper test."
 )
 
 

@@ -92,8 +92,9 @@ def _centres(centres: xr.DataArray, layout: Layout) -> Figure:
     return Figure(
         "figure-07",
         "Figure 7. The centres of the twelve clusters.",
-        "Each is the mean of its maps, standardised, and stands above its nearest opposite; r is "
-        "their correlation. Which sign is which means nothing. Three pairs are named after the "
+        "Each is the mean of its maps, standardised, and stands above the nearest opposite that "
+        "was still unpaired; r is their correlation. "
+        "Which sign is which means nothing. Three pairs are named after the "
         "region that they resemble most.",
         partial(_examples.draw_grid, rows, layout, labels, len(PAIRS)),
         map_table(rows),

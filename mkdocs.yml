@@ -1,0 +1,23 @@
+site_name: tolman
+site_description: Raise brain-inspired agents, record their units, and analyse them like a rat's.
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions: [pymdownx.superfences, pymdownx.highlight, tables, {toc: {permalink: true}}]
+exclude_docs: "*.py"
+hooks: [docs/settings_reference.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options: {show_source: false, show_root_heading: true, heading_level: 2, separate_signature: true}
+nav:
+  - index.md
+  - tutorial.md
+  - Studies: [shortcut.md]
+  - Your own experiment: [experiments.md, mazes.md, agents.md, gymnasium.md, run-folder.md, gpu.md]
+  - Analysis: [analyses.md, cells.md, cell-measures.md, reading-data.md]
+  - Reference: [settings.md, api.md, benchmarks.md, architecture.md]
