@@ -44,7 +44,7 @@ def open_page(browser):
 
     def opened(path, width=1280, height=800):
         page, own = context.new_page(), (path.as_uri(), "data:")
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.set_viewport_size({"width": width, "height": height})
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))

@@ -4,6 +4,8 @@ from scipy import stats
 
 from tolman.lab import Check, Claim, Measures, Need, judge
 
+COULD_TURN = "Within its interval, the verdict could go the other way."
+
 
 def agents(**scores):
     conditions = [name for name, own in scores.items() for _ in own]
@@ -36,7 +38,7 @@ def claim(*checks, **options):
 def test_the_bounds_give_the_verdict_and_the_rule(bounds, verdict, rule):
     finding = judge(claim(Check("The mean", mean, **bounds), paper="2"), agents(a=[1, 2, 3]))
     assert (finding.verdict, finding.rule, finding.paper) == (verdict, rule, "2")
-    assert (finding.measured, finding.interval, finding.note) == (2, (1, 3), "")
+    assert (finding.measured, finding.interval, finding.note) == (2, (1, 3), COULD_TURN)
 
 
 def test_rounding_does_not_move_a_value_off_its_bound():
@@ -51,7 +53,7 @@ def test_every_check_must_pass_and_later_ones_are_noted():
     )
     finding = judge(claim(*checks), agents(a=[1, 2, 3]))
     assert (finding.verdict, finding.measured) == ("fails", 2)
-    assert finding.note == "The top: 3 (1 to 3)."
+    assert finding.note == f"The top: 3 (1 to 3). {COULD_TURN}"
 
 
 def test_the_interval_agrees_with_scipy():

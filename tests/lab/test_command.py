@@ -36,28 +36,20 @@ def finished(tiny, tmp_path_factory):
     return tolman.run(tiny, out=folder, steps=38400, seeds=1, workers=2, quiet=True)
 
 
-def heed_ctrl_c():
-    """A test run in the background would pass on that it ignores the signal."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+# A test run in the background passes on that it ignores Ctrl-C.
+AS_IN_A_TERMINAL = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from tolman.cli import main
+main()
+"""
 
 
 def started(tiny, folder, after_update):
     """A run in a process group of its own, and its descendants, once it has come so far."""
-    arguments = [
-        sys.executable,
-        "-m",
-        "tolman",
-        "run",
-        tiny,
-        "--out",
-        folder,
-        *LONG,
-        "--workers",
-        "1",
-    ]
-    driver = subprocess.Popen(
-        arguments, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed_ctrl_c
-    )
+    program = [sys.executable, "-c", AS_IN_A_TERMINAL]
+    arguments = [*program, "run", tiny, "--out", folder, *LONG, "--workers", "1"]
+    driver = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, process_group=0)
     status = folder / "agents" / "rare-0" / "status.json"
     while not (status.exists() and json.loads(status.read_text())["update"] >= after_update):
         assert driver.poll() is None, driver.stderr.read()

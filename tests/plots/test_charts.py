@@ -25,11 +25,15 @@ def texts(figure):
     return [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
-def test_curves_are_means_over_agents_with_an_interval_where_there_are_two(ax):
+def test_curves_are_means_over_agents_with_an_interval_where_there_are_three(ax):
     plots.curves(ax, TABLE, "steps", "use_rate")
     assert [line.get_xydata().tolist() for line in ax.lines] == [[[0, 2], [10, 2]], [[10, 7]]]
-    (band,) = ax.collections[0].get_paths()
-    assert set(map(tuple, band.vertices)) == {(0, 1), (0, 3)}  # means of two are 1, 2 or 3
+    assert not ax.collections[0].get_paths()
+    three = pd.DataFrame({"agent": [*"xyz"], "steps": 0, "use_rate": [1, 3, 5], "condition": "c"})
+    plots.curves(ax, three, "steps", "use_rate")
+    (band,) = ax.collections[-1].get_paths()
+    # t(0.975, 2) = 4.303, and the standard error is 2 / √3.
+    assert sorted(set(band.vertices[:, 1])) == pytest.approx([3 - 4.968, 3 + 4.968], abs=1e-3)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Steps", "Use rate")
 
 

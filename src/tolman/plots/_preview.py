@@ -25,7 +25,7 @@ def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
     if has_arena:
         _starting_poses(axes.pop(0), starts)
     for ax, (name, values) in zip(axes, observation.items(), strict=True):
-        ax.set_title(f"What `{name}` gives{' at the marked start' * has_arena}")
+        ax.set_title(f"The sense “{name}”{' at the marked start' * has_arena}")
         if values.ndim == 2 or (values.ndim == 3 and values.shape[-1] == 3):
             ax.imshow((values - values.min()) / (np.ptp(values) or 1), cmap="gray")
         else:
