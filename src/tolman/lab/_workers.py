@@ -38,7 +38,7 @@ def worker_count(asked: int | None) -> int:
 
 @contextmanager
 def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
-    """A pool of processes. Leaving the block, for whatever reason, ends them at once."""
+    """A pool of processes. An error or Ctrl-C within the block ends them at once."""
     # Python would let a file in the working directory, which may be a stranger's run folder, stand
     # in for a library as a worker starts. loky's helper processes take only the inherited setting.
     os.environ.setdefault("PYTHONSAFEPATH", _OURS)
@@ -50,6 +50,7 @@ def local_workers(count: int, gpu: bool = False) -> Iterator[Executor]:
     )
     try:
         yield pool
+        pool.shutdown()  # Workers that end by themselves clean up after their libraries.
     except BrokenExecutor as error:
         raise WorkError(
             "A worker was killed, perhaps for lack of memory. Give the same command to go on, "
