@@ -7,6 +7,8 @@ Each does the shortcut study's update (100 worlds × 64 steps, 4 epochs of 10 mi
 normalisers) in a worker of its own, pinned to one core. Compiling is left out.
 """
 
+from __future__ import annotations
+
 import platform
 import statistics
 import time

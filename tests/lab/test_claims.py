@@ -38,7 +38,8 @@ def claim(*checks, **options):
 def test_the_bounds_give_the_verdict_and_the_rule(bounds, verdict, rule):
     finding = judge(claim(Check("The mean", mean, **bounds), paper="2"), agents(a=[1, 2, 3]))
     assert (finding.verdict, finding.rule, finding.paper) == (verdict, rule, "2")
-    assert (finding.measured, finding.interval, finding.note) == (2, (1, 3), COULD_TURN)
+    note = "" if bounds.get("below") == 1 else COULD_TURN  # Nothing from 1 to 3 is below 1.
+    assert (finding.measured, finding.interval, finding.note) == (2, (1, 3), note)
 
 
 def test_rounding_does_not_move_a_value_off_its_bound():

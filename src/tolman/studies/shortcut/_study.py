@@ -22,7 +22,7 @@ class Shortcut(Study):
 
     name = "shortcut"
     summary = "How does the chance of finding a shortcut open shape what an agent learns?"
-    times = {"smoke": "30 s", "quick": "5 min", "paper": "90 min"}
+    times = {"smoke": "1 min", "quick": "5 min", "paper": "2 hours"}
     settings = SETTINGS
     choices = {"size": SIZES, "preset": PRESETS}
 
