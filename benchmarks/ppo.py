@@ -13,6 +13,7 @@ import platform
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tolman.lab._workers import local_workers
@@ -57,8 +58,12 @@ def _repeated(update: Callable[[Any], Any], state: Any) -> Callable[[], Any]:
     return step
 
 
-def sb3_contrib() -> Callable[[], Any]:
-    """RecurrentPPO with the same layers, but an LSTM, as it has no GRU. Its world costs nothing."""
+def sb3_contrib(learned: bool) -> Callable[[], Any]:
+    """RecurrentPPO with the same layers, but an LSTM, as it has no GRU. Its world costs nothing.
+
+    Its speed depends on where episodes end, which that of the others does not. Before agents have
+    `learned`, all time out together after 202 steps. Afterwards each takes about 50.
+    """
     import gymnasium
     import numpy as np
     import torch
@@ -82,7 +87,7 @@ def sb3_contrib() -> Callable[[], Any]:
 
         def step_wait(self) -> tuple:
             self.steps += 1
-            over = np.full(100, self.steps % 202 == 0)
+            over = (self.steps + learned * np.arange(100)) % (50 if learned else 202) == 0
             return self.seen, over.astype(np.float32), over, [{}] * 100
 
         def get_attr(self, *_: Any, **__: Any) -> list:
@@ -140,7 +145,12 @@ if __name__ == "__main__":
     print("| --- | --- | --- | --- |")
     one = measure(ours, 1)
     print(f"| tolman | 1 | {one:,.0f} | |")
-    for title, make in (("Plain JAX", plain_jax), ("sb3-contrib", sb3_contrib)):
+    peers = {
+        "Plain JAX": plain_jax,
+        "sb3-contrib, episodes as after learning": partial(sb3_contrib, learned=True),
+        "sb3-contrib, episodes as before learning": partial(sb3_contrib, learned=False),
+    }
+    for title, make in peers.items():
         rate = measure(make, 1)
         print(f"| {title} | 1 | {rate:,.0f} | {one / rate:.2f}× |")
     two = measure(ours, 2)
