@@ -8,6 +8,7 @@ import pandas as pd
 
 from tolman import plots
 from tolman.lab import (
+    FEWEST_AGENTS,
     Analysis,
     Experiment,
     Run,
@@ -25,7 +26,6 @@ from ._measures import behaviour, stacked
 from ._space import spatial_sections
 
 _CURVE_POINTS = 100
-_FEWEST_AGENTS = 3
 _INTERVALS = "Lines are means over agents, in their 95% intervals."
 
 
@@ -78,7 +78,7 @@ class General(Study):
                 compared,
             ),
         ]
-        few = int(final.groupby("condition")["agent"].nunique().min()) < _FEWEST_AGENTS
+        few = int(final.groupby("condition")["agent"].nunique().min()) < FEWEST_AGENTS
         report = Report(
             title=run.folder.resolve().name,
             question="What did the agents learn"
@@ -91,8 +91,7 @@ class General(Study):
                 partial(curves, scores, measures[:3]),
                 scores,
             ),
-            caveat=f"With under {_FEWEST_AGENTS} agents a condition, no difference is tested."
-            * few,
+            caveat=f"With under {FEWEST_AGENTS} agents a condition, no difference is tested." * few,
             sections=[
                 Section("Learning", items=[learning]),
                 Section("Conditions" if len(colours) > 1 else "Scores", items=conditions),
