@@ -28,6 +28,7 @@ from ._rollout import greedy as greedy
 from ._rollout import rollout as rollout
 from ._rollout import sample as sample
 from ._sense import Sense as Sense
+from ._settings import PER_AGENT as PER_AGENT
 from ._settings import TRACED as TRACED
 from ._settings import Part as Part
 from ._settings import Settings as Settings
