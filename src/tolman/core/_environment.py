@@ -82,15 +82,14 @@ class Environment(eqx.Module):
         """Start `count` episodes or, given a `situation`, start the `finished` ones anew."""
         keys = self._keys(key, count)
         states = self.world.reset_batch(keys[""], situation and situation.world, finished)
-
-        def start(sense: Sense, source: Any) -> State:
-            return self._each(sense.reset, source, keys[sense.label])
-
-        memories = self._chain(states, start)[0]
-        fresh = (memories, jnp.zeros(count, jnp.int32), jnp.zeros(count))
-        if situation is not None and finished is not None:
-            fresh = where(finished, fresh, situation[1:])
-        return Situation(states, *fresh)
+        counters = (jnp.zeros(count, jnp.int32), jnp.zeros(count))
+        if situation is None or finished is None:
+            return Situation(states, self._first_memories(states, keys), *counters)
+        if any(sense.costly for sense in self.senses):
+            memories = self._renewed_one_by_one(situation.senses, finished, states, keys)
+        else:
+            memories = where(finished, self._first_memories(states, keys), situation.senses)
+        return Situation(states, memories, *where(finished, counters, situation[2:]))
 
     def step(self, situation: Situation, actions: Action, key: PRNGKeyArray) -> Transition:
         """Carry out a batch of actions."""
@@ -130,6 +129,24 @@ class Environment(eqx.Module):
             own = self._each(sense.variables, outputs[sense.source], situation.senses[sense.label])
             variables |= {f"{sense.label}_{name}": values for name, values in own.items()}
         return variables
+
+    def _first_memories(self, states: State, keys: dict[str, Array]) -> dict[str, State]:
+        def start(sense: Sense, source: Any) -> State:
+            return self._each(sense.reset, source, keys[sense.label])
+
+        return self._chain(states, start)[0]
+
+    def _renewed_one_by_one(
+        self, memories: dict[str, State], finished: Array, states: State, keys: dict[str, Array]
+    ) -> dict[str, State]:
+        def renew(left: tuple[Array, dict[str, State]]) -> tuple[Array, dict[str, State]]:
+            waiting, memories = left
+            index = jnp.argmax(waiting)
+            fresh = self._first_memories(*jax.tree.map(lambda x: x[index][None], (states, keys)))
+            memories = jax.tree.map(lambda old, new: old.at[index].set(new[0]), memories, fresh)
+            return waiting.at[index].set(False), memories
+
+        return jax.lax.while_loop(lambda left: left[0].any(), renew, (finished, memories))[1]
 
     def _outputs(self, situation: Situation) -> dict[str, Any]:
         return self._chain(situation.world, lambda sense, _: situation.senses[sense.label])[1]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
+import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
@@ -32,7 +33,7 @@ class Brain(NamedTuple):
     ) -> Self:
         """A new brain that fits the environment."""
         shapes = jax.eval_shape(lambda: environment.observe(environment.reset(key, 1)))
-        example = jax.tree.map(lambda seen: jax.numpy.zeros(seen.shape[1:], seen.dtype), shapes)
+        example = jax.tree.map(lambda seen: jnp.zeros(seen.shape[1:], seen.dtype), shapes)
         moments = {name: Moments.start(seen.shape) for name, seen in example.items() if normalise}
         return cls(agent.init(example, environment.actions(), key), moments)
 
@@ -114,6 +115,7 @@ def rollout(
     adapt: bool = False,
     prescribed: Action | None = None,
     lesion: Lesion | None = None,
+    over: Bool[Array, " batch"] | None = None,
 ) -> tuple[Cohort, Kept]:
     """Let a cohort act for `steps` steps. A finished episode gives way to a new one at once.
 
@@ -123,11 +125,13 @@ def rollout(
         adapt: Whether observations update the brain's statistics before they are normalised.
         prescribed: Actions, with the axes (time, batch), that replace the agent's own.
         lesion: Units to hold fixed.
+        over: If each member is to play one episode only, those that have. What is kept of a member
+            after that means nothing, and once all are over no more work is done.
     """
     count = len(cohort.situation.steps)
     spaces = environment.actions()
 
-    def advance(cohort: Cohort, now: tuple[Any, ...]) -> tuple[Cohort, Kept]:
+    def advance(cohort: Cohort, now: tuple[Any, ...]) -> tuple[Cohort, Step]:
         brain, memories, situation = cohort
         (agent_key, step_key, reset_key, *head_keys), given = now
         seen = environment.observe(situation)
@@ -144,7 +148,26 @@ def rollout(
             agent.forget_batch(brain.weights, response.memory, after.finished),
             environment.reset(reset_key, count, after.reached, after.finished),
         )
-        return following, keep(Step(brain, situation, seen, keys, response, action, after))
+        return following, Step(brain, situation, seen, keys, response, action, after)
 
-    keys = tuple(jr.split(key, (3 + len(spaces), steps)))
-    return jax.lax.scan(advance, cohort, (keys, prescribed or {}))
+    def go_on(cohort: Cohort, now: tuple[Any, ...]) -> tuple[Cohort, Kept]:
+        cohort, step = advance(cohort, now)
+        return cohort, keep(step)
+
+    @jax.jit  # So that finding the shapes of what is kept takes no trace of its own.
+    def play_out(cohort: Cohort, over: Array, now: tuple[Any, ...]) -> tuple[Any, Kept]:
+        cohort, step = advance(cohort, now)
+        over |= step.transition.finished
+        world = environment.world.rest_batch(cohort.situation.world, over)
+        return (cohort._replace(situation=cohort.situation._replace(world=world)), over), keep(step)
+
+    def unless_over(carried: tuple[Cohort, Array], now: tuple[Any, ...]) -> tuple[Any, Kept]:
+        blank = jax.tree.map(jnp.zeros_like, play_out.eval_shape(*carried, now)[1])
+        done = carried[1].all()
+        return jax.lax.cond(done, lambda: (carried, blank), lambda: play_out(*carried, now))
+
+    script = (tuple(jr.split(key, (3 + len(spaces), steps))), prescribed or {})
+    if over is None:
+        return jax.lax.scan(go_on, cohort, script)
+    (cohort, _), kept = jax.lax.scan(unless_over, (cohort, over), script)
+    return cohort, kept

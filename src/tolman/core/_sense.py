@@ -1,7 +1,7 @@
 """The Sense interface."""
 
 import abc
-from typing import Any
+from typing import Any, ClassVar
 
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 from pydantic import Field
@@ -17,6 +17,9 @@ class Sense(Part):
     A simple sense defines `observe` alone. One that keeps state adds `reset` and `step`, and one
     that moves, such as a fovea, adds `actions` and perhaps `reward`.
     """
+
+    costly: ClassVar[bool] = False
+    """Whether an observation is so much work that new episodes should be started one by one."""
 
     name: str = ""
     """What other senses and recordings call this one. Its kind, if empty."""

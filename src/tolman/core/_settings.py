@@ -2,7 +2,7 @@
 
 import enum
 import re
-from typing import Any
+from typing import Any, Self
 
 import jax
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -13,10 +13,14 @@ from tolman.data import suggest
 
 class _Mark(enum.Enum):
     TRACED = enum.auto()  # Unlike a bare object, it is still itself after a trip to a worker.
+    PER_AGENT = enum.auto()
 
 
 TRACED = _Mark.TRACED
 """Marks a field, as in `Annotated[float, TRACED]`, whose value changes without a new compile."""
+PER_AGENT = _Mark.PER_AGENT
+"""Marks a part's seed, as in `Annotated[int | None, TRACED, PER_AGENT]`. Left unset, it gets a
+number that follows from the root seed and the agent's, and so is the same in all its life."""
 
 
 class Settings(BaseModel):
@@ -76,6 +80,12 @@ class Part(Settings):
     def needs_trust(self) -> bool:
         """Whether using these settings can run code of their author's choosing."""
         return False
+
+    def personalised(self, seed: int) -> Self:
+        """The same, with `seed` in each `PER_AGENT` field that is unset."""
+        fields = type(self).model_fields
+        unset = [n for n in fields if PER_AGENT in fields[n].metadata and getattr(self, n) is None]
+        return self.model_copy(update=dict.fromkeys(unset, seed)) if unset else self
 
 
 def kind_of(class_name: str) -> str:

@@ -84,6 +84,10 @@ class World(Part):
         fresh = jax.vmap(self.reset)(keys)
         return fresh if finished is None else where(finished, fresh, states)
 
+    def rest_batch(self, states: State, over: Bool[Array, " batch"]) -> State:
+        """Hear that nobody looks at the members that are `over` any more, and so may spare them."""
+        return states
+
     def step_batch(self, states: State, actions: Action, keys: Array) -> Outcome:
         """`step` for a batch."""
         return jax.vmap(self.step)(states, actions, keys)

@@ -39,7 +39,7 @@ class TrainedAgent:
     @cached_property
     def checkpoints(self) -> pd.DataFrame:
         """`update`, `steps` and `offset`, the updates since onset, which is NaN before it."""
-        rows = [checkpoint.model_dump() for checkpoint in self.ledger.checkpoints]
+        rows = [each.model_dump(exclude={"episodes"}) for each in self.ledger.checkpoints]
         return pd.DataFrame(rows).astype({"offset": float}).rename_axis("checkpoint")
 
     @property
@@ -52,8 +52,10 @@ class TrainedAgent:
         return self.job.stage(self._checkpoint(checkpoint).steps)
 
     def recording(self, checkpoint: int = -1) -> Recording:
-        """The stored evaluation episodes."""
-        return load_dataset(self.job.folder.recording(self._checkpoint(checkpoint).update))
+        """The stored evaluation episodes. A checkpoint that has weights alone plays them now."""
+        if (chosen := self._checkpoint(checkpoint)).episodes == 0:
+            return self.record(checkpoint)
+        return load_dataset(self.job.folder.recording(chosen.update))
 
     def brain(self, checkpoint: int = -1) -> Brain:
         """The weights and observation statistics."""
@@ -81,9 +83,12 @@ class TrainedAgent:
             lesion: By layer, the units to hold at their mean over the intact agent's episodes.
             follow: A recording, of any agent in the run, whose actions replace this one's.
             senses: Also record what it takes to draw the senses.
-            evaluation: Other `episodes`, `greedy`, `layers` or `probes` than the experiment's.
+            evaluation: Other `episodes`, `greedy`, `units`, `layers` or `probes`. Fewer episodes
+                are the first of the usual ones, and `probes` may be a list of the usual names.
         """
         brain, stage = self.brain(checkpoint), self.stage(checkpoint)
+        if isinstance(evaluation.get("probes"), list | tuple):
+            stage = stage.with_probes(evaluation.pop("probes"))
         table = self.setup.evaluation.model_dump() | evaluation
         settings = validated(Evaluation, table, self.name, trust=False)
         if "probes" in evaluation:
@@ -103,7 +108,7 @@ class TrainedAgent:
 
     def _held(self, checkpoint: int, layer: str, units: Sequence[int]) -> Any:
         if (checkpoint, layer) not in self._means:
-            intact = self.record(checkpoint, layers=[layer])
+            intact = self.record(checkpoint, layers=[layer], units=True)
             self._means[checkpoint, layer] = intact["activity"].values.mean(axis=0, dtype=float)
         means = self._means[checkpoint, layer]
         everyone = np.arange(len(means))

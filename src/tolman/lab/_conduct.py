@@ -136,6 +136,7 @@ def _facts(run: Run) -> dict[str, str]:
     steps = sum(agent.ledger.steps for agent in run.agents.values())
     facts = {
         "Size": experiment.size if experiment.study else "",
+        "Recipe": experiment.recipe,
         "Preset": experiment.preset,
         "Root seed": str(experiment.seed),
         "Training steps": f"{steps:,} in all",
@@ -150,6 +151,7 @@ def _summary(run: Run, analysis: Analysis, timing: dict[str, Any]) -> dict[str, 
         "format": FORMAT,
         "study": experiment.study or None,
         "size": experiment.size,
+        "recipe": experiment.recipe or None,
         "preset": experiment.preset or None,
         "seed": experiment.seed,
         "versions": _versions(),

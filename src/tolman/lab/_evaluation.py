@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import jax.random as jr
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from tolman.core import (
     Action,
@@ -65,7 +65,7 @@ def record(
     layers, behaviour = (
         _joined([part[name] for part in parts]) for name in ("layers", "behaviour")
     )
-    layers = {name: layers[name] for name in evaluation.layers or layers}
+    layers = {name: layers[name] for name in evaluation.layers or layers if evaluation.units}
     units = [(name, index) for name, values in layers.items() for index in range(values.shape[1])]
     result = recording(
         np.hstack([np.empty((len(behaviour["episode"]), 0), np.float32), *layers.values()]),
@@ -109,18 +109,18 @@ def _play(
     """The first episode of each member of a cohort, one after another."""
     limit = environment.world.time_limit
     steps = math.ceil(limit / math.ceil(limit / _LONGEST_PIECE))
-    layers = evaluation.layers or agent.main_layers()
+    layers = (evaluation.layers or agent.main_layers()) if evaluation.units else None
     cohort = start(environment, agent, brain, key, evaluation.episodes)
     over, pieces = np.zeros(evaluation.episodes, bool), []
     for first in itertools.count(0, steps):
         times = np.arange(first, first + steps)
         given = {name: actions.take(times, axis=0, mode="clip") for name, actions in script.items()}
         cohort, piece = advance(
-            environment, agent, cohort, key, first, given, lesion,
+            environment, agent, cohort, key, first, over, given, lesion,
             steps=steps, is_greedy=evaluation.greedy, layers=layers, senses=senses,
         )  # fmt: skip
         pieces.append(jax.device_get(piece))
-        over |= pieces[-1]["finished"].any(axis=0)
+        over = over | pieces[-1]["finished"].any(axis=0)
         if over.all():
             break
     whole = jax.tree.map(lambda *arrays: np.concatenate(arrays), *pieces)
@@ -146,24 +146,26 @@ def advance(
     cohort: Cohort,
     key: PRNGKeyArray,
     first: int,
+    over: Bool[Array, " batch"],
     prescribed: Action,
     lesion: Lesion | None,
     *,
     steps: int,
     is_greedy: bool,
-    layers: tuple[str, ...],
+    layers: tuple[str, ...] | None,
     senses: bool,
 ) -> tuple[Cohort, dict[str, Any]]:
-    """The evaluation's steps from `first` on."""
+    """The evaluation's steps from `first` on. Empty `layers` keeps all, and None keeps none."""
 
     def keep(step: Step) -> dict[str, Any]:
         active = step.response.layers
-        for name in (*layers, *(lesion.held if lesion else ())):
+        for name in (*(layers or ()), *(lesion.held if lesion else ())):
             if name not in active:
                 raise InputError(f"The agent has no layer `{name}`. {suggest(name, active)}")
+        wanted = () if layers is None else layers or active
         return {
             "finished": step.transition.finished,
-            "layers": {name: active[name].reshape(len(step.keys), -1) for name in layers or active},
+            "layers": {name: active[name].reshape(len(step.keys), -1) for name in wanted},
             "behaviour": environment.variables(step.situation, senses)
             | {_column(head, environment): chosen for head, chosen in step.action.items()}
             | {"reward": step.transition.reward, "ended": step.transition.ended}
@@ -180,6 +182,7 @@ def advance(
         choose=greedy if is_greedy else sample,
         prescribed=prescribed,
         lesion=lesion,
+        over=over,
     )
 
 

@@ -35,6 +35,8 @@ class Experiment(Setup):
     """The study that analyses the run, and supplies whatever is left out here."""
     size: Size = "quick"
     """How much of the study to run."""
+    recipe: str = ""
+    """How the study's agents learn: `fast`, or `paper` for exactly as published."""
     preset: str = ""
     """Which of the study's sets of defaults these settings start from."""
     seed: int = Field(0, ge=0, lt=2**32)

@@ -10,7 +10,6 @@ from tolman.data import Recording, layout_of
 from tolman.report import ExplorerAgent
 
 from ._agent import TrainedAgent
-from ._evaluation import probe_names
 from ._run import Run
 
 _CHECKPOINTS = 12
@@ -79,7 +78,10 @@ def explorer_maps(agent: TrainedAgent, most: int | None) -> xr.Dataset:
 
 def explorer_replays(agent: TrainedAgent, senses: bool) -> Recording:
     """Replaying episodes for the explorer."""
-    episodes = agent.record(senses=True) if senses else agent.recording()
-    each = max(1, _REPLAYS // len(probe_names(episodes)))
-    number = episodes["episode"].values % agent.setup.evaluation.episodes
-    return episodes.isel(time=number < each)
+    count = agent.setup.evaluation.episodes
+    each = min(count, max(1, _REPLAYS // len(agent.stage().probes)))
+    if not senses:
+        episodes = agent.recording()
+        return episodes.isel(time=episodes["episode"].values % count < each)
+    episodes = agent.record(senses=True, episodes=each)
+    return episodes.drop_vars([name for name in episodes if str(name).endswith("_image")])

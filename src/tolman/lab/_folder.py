@@ -59,7 +59,8 @@ class AgentFolder:
 
     def unrecorded(self, ledger: Ledger) -> list[Checkpoint]:
         """The checkpoints whose evaluation episodes are not stored."""
-        return [each for each in ledger.checkpoints if not self.recording(each.update).exists()]
+        owed = (each for each in ledger.checkpoints if each.episodes != 0)
+        return [each for each in owed if not self.recording(each.update).exists()]
 
     def is_complete(self, ledger: Ledger) -> bool:
         """Whether the agent is trained and recorded."""

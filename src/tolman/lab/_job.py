@@ -83,4 +83,11 @@ def jobs_of(experiment: Experiment, folder: Path, place: str, trust: bool = True
         name: stages_of(experiment.setup(name, place, trust), place, trust)
         for name in dict.fromkeys(subject.condition for subject in subjects)
     }
-    return [Job(each, stages[each.condition], experiment.seed, folder, trust) for each in subjects]
+
+    def job(subject: Subject) -> Job:
+        # Conditions share it, so that agents of one number differ by their condition alone.
+        seed = zlib.crc32(f"{experiment.seed} {subject.seed}".encode()) >> 1
+        own = tuple(stage.personalised(seed) for stage in stages[subject.condition])
+        return Job(subject, own, experiment.seed, folder, trust)
+
+    return [job(subject) for subject in subjects]

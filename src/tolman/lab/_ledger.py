@@ -18,6 +18,8 @@ class Checkpoint(BaseModel):
     steps: int
     offset: int | None
     """Updates since onset or, without `onset`, since the start. None if there was no onset yet."""
+    episodes: int | None = None
+    """The episodes stored for each probe, where `evaluation.interim` sets them."""
 
 
 class Ledger(BaseModel):
@@ -81,7 +83,8 @@ class Ledger(BaseModel):
         offsets = setup.checkpoints.at or [span * i // count for i in range(count)]
         is_last = self.finished and update == self.update
         if is_last or update in (0, *setup.phase_starts()) or offset in offsets:
-            checkpoint = Checkpoint(update=update, steps=update * size, offset=offset)
+            few = None if is_last else setup.evaluation.interim
+            checkpoint = Checkpoint(update=update, steps=update * size, offset=offset, episodes=few)
             return None if checkpoint in self.checkpoints else checkpoint
         return None
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 
 from tolman.core import State
 from tolman.data import InputError
@@ -72,7 +73,8 @@ def _evaluate(job: Job, stage: Stage) -> None:
                 "a condition instead."
             )
         cohort = start.eval_shape(environment, agent, job.brain_shapes, key, evaluation.episodes)
-        piece(environment, agent, cohort, key, 0, {}, None, layers=evaluation.layers)
+        over = np.zeros(evaluation.episodes, bool)
+        piece(environment, agent, cohort, key, 0, over, {}, None, layers=evaluation.layers)
 
 
 def _interface(environment: Any, key: Any) -> Any:

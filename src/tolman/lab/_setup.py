@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from tolman.core import Environment, Learner, Settings, World
+from tolman.core import Environment, Learner, Part, Settings, World
 
 from ._parts import AnyAgent, AnyLearner, AnySense, AnyWorld, Unopened
 from ._tables import Table, merged
@@ -42,8 +42,12 @@ class Evaluation(Settings):
 
     episodes: int = Field(50, gt=0, le=100_000)
     """Episodes in each probe."""
+    interim: int | None = Field(None, ge=0, le=100_000)
+    """Episodes at the checkpoints before the last, if fewer will do. 0 stores the weights alone."""
     greedy: bool = True
     """Take the likeliest action. If false, choose at random as in training."""
+    units: bool = True
+    """Record activity. If false, only behaviour is stored."""
     layers: tuple[str, ...] = ()
     """The layers to record. The agent's main ones, if empty."""
     probes: dict[str, Table] = {}
@@ -98,6 +102,15 @@ class Surroundings(Settings):
         """The kinds of the parts that were left alone for lack of trust."""
         parts = [*self.senses, *(value for _, value in self)]
         return [part.kind for part in parts if isinstance(part, Unopened)]
+
+    def personalised(self, seed: int) -> Self:
+        """The same, with `seed` for each part that wants one of the agent's own."""
+
+        def own(value: Any) -> Any:
+            return value.personalised(seed) if isinstance(value, Part) else value
+
+        parts = {name: own(value) for name, value in self}
+        return self.model_copy(update=parts | {"senses": tuple(map(own, self.senses))})
 
     def environment(self) -> Environment:
         """The world with its senses."""

@@ -1,8 +1,10 @@
 """The stretches into which phases divide an agent's training."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tolman.core import Agent, Environment, Learner
+from tolman.data import InputError, suggest
 
 from ._setup import Setup, Surroundings
 
@@ -26,6 +28,18 @@ class Stage(NamedTuple):
     def environments(self) -> dict[str, Environment]:
         """The environment of each probe."""
         return {name: probe.environment() for name, probe in self.probes.items()}
+
+    def personalised(self, seed: int) -> "Stage":
+        """The same, with `seed` for each part that wants one of the agent's own."""
+        probes = {name: probe.personalised(seed) for name, probe in self.probes.items()}
+        return self._replace(setup=self.setup.personalised(seed), probes=probes)
+
+    def with_probes(self, names: Sequence[str]) -> "Stage":
+        """The same, with some of its probes only."""
+        for name in names:
+            if name not in self.probes:
+                raise InputError(f"There is no probe `{name}`. {suggest(name, self.probes)}")
+        return self._replace(probes={name: self.probes[name] for name in names})
 
     def unopened(self) -> list[str]:
         """The kinds of the parts that were left alone for lack of trust."""

@@ -33,7 +33,7 @@ class Study(abc.ABC):
     settings: ClassVar[Table] = {}
     """The experiment, with a default for each of `choices`."""
     choices: ClassVar[Mapping[str, Mapping[str, Table]]] = {}
-    """For `size` and `preset`: each value, and the settings that it stands for."""
+    """For `size`, `recipe` and `preset`: each value, and the settings that it stands for."""
 
     @abc.abstractmethod
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
@@ -61,8 +61,11 @@ class Study(abc.ABC):
                 if not set(table.get("only", ())) <= set(table.get("conditions", ())):
                     table["only"] = file.get("only", [])
         table = merged(table, changes, place)
-        if table.get("preset") and "preset" not in self.choices:
-            raise InputError(f"{place}: `preset` is set, but there are none to choose. Remove it.")
+        for key in ("recipe", "preset"):
+            if table.get(key) and key not in self.choices:
+                raise InputError(
+                    f"{place}: `{key}` is set, but there are none to choose. Remove it."
+                )
         return table
 
     def _chosen(self, key: str, value: Any, place: str) -> Table:

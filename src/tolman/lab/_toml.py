@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ._experiment import Experiment
 from ._tables import Table
 
-_FIRST = ("study", "size", "preset", "seed", "seeds", "only")
+_FIRST = ("study", "size", "recipe", "preset", "seed", "seeds", "only")
 
 
 def to_toml(experiment: Experiment) -> str:

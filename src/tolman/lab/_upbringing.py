@@ -124,6 +124,8 @@ def record_checkpoints(job: Job) -> None:
             stage = job.stage(checkpoint.steps)
             brain = load_tree(folder.checkpoint(checkpoint.update), job.brain_shapes)
             agent, evaluation = stage.setup.agent, stage.setup.evaluation
+            if checkpoint.episodes:
+                evaluation = evaluation.model_copy(update={"episodes": checkpoint.episodes})
             episodes = record(stage.environments(), agent, brain, evaluation, job.evaluation_key)
             episodes.attrs["shaping"] = shaping
             save_dataset(folder.recording(checkpoint.update), episodes)

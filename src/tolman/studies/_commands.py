@@ -120,8 +120,10 @@ def watch(
     """
     results = load(folder, trust=trust)
     chosen = results.agent(agent)
-    episodes = chosen.record(checkpoint, senses=True)
-    episodes = lab.select_probe(episodes, probe or lab.probe_names(episodes)[0])
+    if not 0 <= episode < (count := chosen.setup.evaluation.episodes):
+        raise InputError(f"There is no episode {episode}. Choose one from 0 to {count - 1}.")
+    probes = [probe or next(iter(chosen.stage(checkpoint).probes))]
+    episodes = chosen.record(checkpoint, senses=True, episodes=episode + 1, probes=probes)
     path = Path(out or results.folder / f"{chosen.job.folder.path.name}.gif").expanduser()
     try:
         return plots.animate(episodes, path, episode=episode)
