@@ -1,5 +1,11 @@
+from ._dqn import DQN as DQN
 from ._losses import surrogate_loss as surrogate_loss
+from ._losses import td_loss as td_loss
 from ._losses import value_loss as value_loss
 from ._ppo import PPO as PPO
+from ._pqn import PQN as PQN
+from ._replay import Past as Past
+from ._replay import Replay as Replay
 from ._returns import advantages as advantages
+from ._returns import n_step_return as n_step_return
 from ._returns import scale_rewards as scale_rewards
