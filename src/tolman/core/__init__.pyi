@@ -19,6 +19,10 @@ from ._geometry import clearance as clearance
 from ._geometry import wrap as wrap
 from ._learner import Learner as Learner
 from ._moments import Moments as Moments
+from ._resources import Resources as Resources
+from ._resources import count_resources as count_resources
+from ._resources import is_counting as is_counting
+from ._resources import stands_for as stands_for
 from ._rollout import Brain as Brain
 from ._rollout import Choose as Choose
 from ._rollout import Cohort as Cohort
