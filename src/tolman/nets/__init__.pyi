@@ -1,6 +1,10 @@
 from ._canny import canny as canny
+from ._convolution import Convolution as Convolution
+from ._convolution import convolve as convolve
 from ._dense import Dense as Dense
 from ._gru import GRULayer as GRULayer
 from ._lstm import LSTMLayer as LSTMLayer
 from ._lstm import LSTMState as LSTMState
+from ._norms import BatchNorm as BatchNorm
+from ._norms import LayerNorm as LayerNorm
 from ._rnn import RNNLayer as RNNLayer
