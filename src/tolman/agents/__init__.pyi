@@ -1,4 +1,5 @@
 from ._feed_forward import FeedForward as FeedForward
 from ._gru import GRU as GRU
 from ._lstm import LSTM as LSTM
+from ._q_network import QNetwork as QNetwork
 from ._rnn import RNN as RNN
