@@ -24,6 +24,7 @@ from ._leading import lead as lead
 from ._parts import built_in as built_in
 from ._parts import look_in as look_in
 from ._parts import part_table as part_table
+from ._resources import resources as resources
 from ._run import Run as Run
 from ._setup import Checkpoints as Checkpoints
 from ._setup import Evaluation as Evaluation
