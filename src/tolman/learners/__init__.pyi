@@ -7,5 +7,6 @@ from ._pqn import PQN as PQN
 from ._replay import Past as Past
 from ._replay import Replay as Replay
 from ._returns import advantages as advantages
+from ._returns import lambda_returns as lambda_returns
 from ._returns import n_step_return as n_step_return
 from ._returns import scale_rewards as scale_rewards
