@@ -3,8 +3,14 @@ from ._convolution import Convolution as Convolution
 from ._convolution import convolve as convolve
 from ._dense import Dense as Dense
 from ._gru import GRULayer as GRULayer
+from ._lca import LCA as LCA
+from ._lca import MOST_BITS as MOST_BITS
+from ._lca import PatchCodes as PatchCodes
+from ._lca import patches as patches
 from ._lstm import LSTMLayer as LSTMLayer
 from ._lstm import LSTMState as LSTMState
 from ._norms import BatchNorm as BatchNorm
 from ._norms import LayerNorm as LayerNorm
 from ._rnn import RNNLayer as RNNLayer
+from ._sparse import convolve_codes as convolve_codes
+from ._sparse import sparse_product as sparse_product
