@@ -3,3 +3,4 @@ from ._gru import GRU as GRU
 from ._lstm import LSTM as LSTM
 from ._q_network import QNetwork as QNetwork
 from ._rnn import RNN as RNN
+from ._sparse_q import SparseQ as SparseQ
