@@ -31,6 +31,14 @@ from ._rollout import Step as Step
 from ._rollout import greedy as greedy
 from ._rollout import rollout as rollout
 from ._rollout import sample as sample
+from ._scene import TEXTURES as TEXTURES
+from ._scene import Boxes as Boxes
+from ._scene import Finish as Finish
+from ._scene import Lights as Lights
+from ._scene import Panels as Panels
+from ._scene import Scene as Scene
+from ._scene import Scenic as Scenic
+from ._scene import Viewpoint as Viewpoint
 from ._sense import Sense as Sense
 from ._settings import PER_AGENT as PER_AGENT
 from ._settings import TRACED as TRACED
