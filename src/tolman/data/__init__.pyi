@@ -6,6 +6,10 @@ from ._files import read_text as read_text
 from ._files import replacing as replacing
 from ._files import write_table as write_table
 from ._files import write_text as write_text
+from ._films import Frame as Frame
+from ._films import check_film_name as check_film_name
+from ._films import read_frames as read_frames
+from ._films import write_frames as write_frames
 from ._layout import Layout as Layout
 from ._layout import Point as Point
 from ._layout import Segment as Segment
