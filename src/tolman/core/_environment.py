@@ -119,7 +119,13 @@ class Environment(eqx.Module):
     def observe(self, situation: Situation) -> Observation:
         """What reaches the agent: the output of each sense that feeds no other."""
         inner = {"", *(sense.source for sense in self.senses)}
-        return {name: seen for name, seen in self._outputs(situation).items() if name not in inner}
+        outputs = self._outputs(situation)
+        observation = {name: seen for name, seen in outputs.items() if name not in inner}
+        for sense in self.senses:
+            if (memory := situation.senses[sense.label]) is not None:
+                more = self._each(sense.side_outputs, memory)
+                observation |= {f"{sense.label}_{name}": seen for name, seen in more.items()}
+        return observation
 
     def variables(self, situation: Situation, senses: bool = False) -> dict[str, Array]:
         """The world's true variables and, if asked, what it takes to draw the senses."""

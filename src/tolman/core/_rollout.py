@@ -1,6 +1,6 @@
 """The one rollout, for training, evaluation, recording, prescribed actions and lesions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
@@ -111,7 +111,7 @@ def rollout(
     key: PRNGKeyArray,
     *,
     keep: Callable[[Step], Kept],
-    choose: Choose = sample,
+    choose: Choose | Mapping[str, Choose] = sample,
     adapt: bool = False,
     prescribed: Action | None = None,
     lesion: Lesion | None = None,
@@ -121,7 +121,7 @@ def rollout(
 
     Args:
         keep: Picks what to store of each step. The result has the axes (time, batch).
-        choose: Turns a head's outputs into actions.
+        choose: Turns a head's outputs into actions. One for all heads, or one for each.
         adapt: Whether observations update the brain's statistics before they are normalised.
         prescribed: Actions, with the axes (time, batch), that replace the agent's own.
         lesion: Units to hold fixed.
@@ -130,6 +130,7 @@ def rollout(
     """
     count = len(cohort.situation.steps)
     spaces = environment.actions()
+    choosers = choose if isinstance(choose, Mapping) else dict.fromkeys(spaces, choose)
 
     def advance(cohort: Cohort, now: tuple[Any, ...]) -> tuple[Cohort, Step]:
         brain, memories, situation = cohort
@@ -139,7 +140,7 @@ def rollout(
         seen, keys = brain.normalise(seen), jr.split(agent_key, count)
         response = agent.step_batch(brain.weights, memories, seen, lesion or Lesion(), keys)
         action = {
-            name: choose(space, response.heads[name], head_key)
+            name: choosers[name](space, response.heads[name], head_key)
             for (name, space), head_key in zip(spaces.items(), head_keys, strict=True)
         } | given
         after = environment.step(situation, action, step_key)

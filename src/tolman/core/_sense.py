@@ -35,6 +35,10 @@ class Sense(Part):
     def observe(self, world: World, source: Any, memory: State) -> Array:
         """The observation. `source` is the world's state, or the output of the sense `from`."""
 
+    def side_outputs(self, world: World, memory: State) -> dict[str, Array]:
+        """More observations, which reach the agent as `NAME_KEY` even if this sense feeds one."""
+        return {}
+
     def check(self, world: World) -> None:
         """Raise `InputError` if this sense cannot work in `world`."""
 

@@ -74,6 +74,7 @@ class TrainedAgent:
         lesion: Mapping[str, Sequence[int]] | None = None,
         follow: Recording | None = None,
         senses: bool = False,
+        episode: int | None = None,
         **evaluation: Any,
     ) -> Recording:
         """Play the evaluation episodes again, with some change.
@@ -83,6 +84,7 @@ class TrainedAgent:
             lesion: By layer, the units to hold at their mean over the intact agent's episodes.
             follow: A recording, of any agent in the run, whose actions replace this one's.
             senses: Also record what it takes to draw the senses.
+            episode: The one episode of each probe to play, if not all.
             evaluation: Other `episodes`, `greedy`, `units`, `layers` or `probes`. Fewer episodes
                 are the first of the usual ones, and `probes` may be a list of the usual names.
         """
@@ -94,6 +96,11 @@ class TrainedAgent:
         if "probes" in evaluation:
             probed = stage.setup.model_copy(update={"evaluation": settings})
             stage = stage._replace(probes=probed.probes(self.name, self.job.trust))
+        if episode is not None:
+            if not 0 <= episode < settings.episodes:
+                last = settings.episodes - 1
+                raise InputError(f"There is no episode {episode}. Choose one from 0 to {last}.")
+            settings = settings.model_copy(update={"episodes": episode + 1})
         held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
         return record(
             stage.environments(),
@@ -104,6 +111,7 @@ class TrainedAgent:
             lesion=Lesion(held) if held else None,
             follow=follow,
             senses=senses,
+            episode=episode,
         )
 
     def _held(self, checkpoint: int, layer: str, units: Sequence[int]) -> Any:

@@ -41,6 +41,7 @@ def record(
     lesion: Lesion | None = None,
     follow: Recording | None = None,
     senses: bool = False,
+    episode: int | None = None,
 ) -> Recording:
     """Play `evaluation.episodes` episodes in each probe, with the brain frozen.
 
@@ -51,6 +52,7 @@ def record(
         lesion: Units to hold fixed.
         follow: A recording of the same probes and episodes, whose actions replace the agent's.
         senses: Also record what it takes to draw the senses.
+        episode: The one episode of each probe to keep, if not all.
     """
     count = evaluation.episodes
     if follow is not None and len(episode_starts(follow)) != count * len(probes):
@@ -58,7 +60,7 @@ def record(
     parts = []
     for index, environment in enumerate(probes.values()):
         script = {} if follow is None else _script(follow, index, environment)
-        part = _play(environment, agent, brain, evaluation, key, lesion, script, senses)
+        part = _play(environment, agent, brain, evaluation, key, lesion, script, senses, episode)
         part["behaviour"]["episode"] += index * count
         part["behaviour"]["probe"] = np.full(len(part["behaviour"]["episode"]), index, np.int16)
         parts.append(part)
@@ -105,13 +107,16 @@ def _play(
     lesion: Lesion | None,
     script: Mapping[str, np.ndarray],
     senses: bool,
+    only: int | None,
 ) -> dict[str, dict[str, np.ndarray]]:
     """The first episode of each member of a cohort, one after another."""
     limit = environment.world.time_limit
     steps = math.ceil(limit / math.ceil(limit / _LONGEST_PIECE))
     layers = (evaluation.layers or agent.main_layers()) if evaluation.units else None
     cohort = start(environment, agent, brain, key, evaluation.episodes)
-    over, pieces = np.zeros(evaluation.episodes, bool), []
+    wanted = slice(None) if only is None else slice(only, only + 1)
+    over, pieces = np.ones(evaluation.episodes, bool), []
+    over[wanted] = False
     for first in itertools.count(0, steps):
         times = np.arange(first, first + steps)
         given = {name: actions.take(times, axis=0, mode="clip") for name, actions in script.items()}
@@ -119,15 +124,16 @@ def _play(
             environment, agent, cohort, key, first, over, given, lesion,
             steps=steps, is_greedy=evaluation.greedy, layers=layers, senses=senses,
         )  # fmt: skip
-        pieces.append(jax.device_get(piece))
-        over = over | pieces[-1]["finished"].any(axis=0)
+        piece = jax.device_get(piece)
+        pieces.append(jax.tree.map(lambda array: np.ascontiguousarray(array[:, wanted]), piece))
+        over = over | piece["finished"].any(axis=0)
         if over.all():
             break
     whole = jax.tree.map(lambda *arrays: np.concatenate(arrays), *pieces)
     lengths = whole.pop("finished").argmax(axis=0) + 1
     episode, time = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
     kept = jax.tree.map(lambda array: array[time, episode], whole)
-    kept["behaviour"]["episode"] = episode.astype(np.int32)
+    kept["behaviour"]["episode"] = episode.astype(np.int32) + (only or 0)
     return kept
 
 
@@ -163,13 +169,16 @@ def advance(
             if name not in active:
                 raise InputError(f"The agent has no layer `{name}`. {suggest(name, active)}")
         wanted = () if layers is None else layers or active
+        drawn = lambda response: agent.variables(step.brain.weights, response)  # noqa: E731
         return {
             "finished": step.transition.finished,
             "layers": {name: active[name].reshape(len(step.keys), -1) for name in wanted},
             "behaviour": environment.variables(step.situation, senses)
+            | (jax.vmap(drawn)(step.response) if senses and hasattr(agent, "variables") else {})
             | {_column(head, environment): chosen for head, chosen in step.action.items()}
             | {"reward": step.transition.reward, "ended": step.transition.ended}
-            | {"success": step.transition.succeeded},
+            | {"success": step.transition.succeeded}
+            | {f"reward_{name}": own for name, own in step.transition.sense_rewards.items()},
         }
 
     return rollout(

@@ -8,6 +8,7 @@ from pydantic_core import PydanticCustomError
 from tolman.data import suggest
 
 from ._setup import Setup
+from ._slurm_settings import Slurm
 from ._sweep import swept
 from ._tables import Table
 
@@ -45,6 +46,8 @@ class Experiment(Setup):
     """Agents in each condition."""
     only: tuple[str, ...] = ()
     """The conditions to run. All of them, if empty."""
+    slurm: Slurm | None = None
+    """What `--on slurm` asks of the cluster. It may change on an existing folder."""
     conditions: dict[str, Table] = Field({"default": {}}, min_length=1)
     """Named changes to the other settings."""
     sweep: Table = {}

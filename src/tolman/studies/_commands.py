@@ -120,13 +120,11 @@ def watch(
     """
     results = load(folder, trust=trust)
     chosen = results.agent(agent)
-    if not 0 <= episode < (count := chosen.setup.evaluation.episodes):
-        raise InputError(f"There is no episode {episode}. Choose one from 0 to {count - 1}.")
     probes = [probe or next(iter(chosen.stage(checkpoint).probes))]
-    episodes = chosen.record(checkpoint, senses=True, episodes=episode + 1, probes=probes)
+    episodes = chosen.record(checkpoint, senses=True, episode=episode, probes=probes)
     path = Path(out or results.folder / f"{chosen.job.folder.path.name}.gif").expanduser()
     try:
-        return plots.animate(episodes, path, episode=episode)
+        return plots.animate(episodes, path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Use `--out`.") from None
 
