@@ -11,6 +11,7 @@ from ._lstm import LSTMLayer as LSTMLayer
 from ._lstm import LSTMState as LSTMState
 from ._norms import BatchNorm as BatchNorm
 from ._norms import LayerNorm as LayerNorm
+from ._raster import look_up as look_up
 from ._raster import rasterise as rasterise
 from ._rnn import RNNLayer as RNNLayer
 from ._sparse import convolve_codes as convolve_codes
