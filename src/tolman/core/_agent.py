@@ -88,6 +88,10 @@ class Agent(Part):
         """A loss of the agent's own, which a learner adds to its loss for these responses."""
         return 0.0
 
+    def variables(self, weights: Weights, response: Response) -> dict[str, Array]:
+        """What it takes to draw the agent at one step. Recorded along with the senses' own."""
+        return {}
+
     def forget_batch(
         self, weights: Weights, memories: State, finished: Bool[Array, " batch"]
     ) -> State:
@@ -123,3 +127,19 @@ class Agent(Part):
             return self.forget_batch(weights, response.memory, finished), response
 
         return jax.lax.scan(advance, memories, (observations, finished, keys))[1]
+
+    def practise(
+        self,
+        weights: Weights,
+        memories: State,
+        observations: Observation,
+        finished: Bool[Array, "time batch"],
+        keys: Array,
+    ) -> tuple[Response, Weights]:
+        """`replay` for a gradient step of Q-learning, and the weights after what needs no gradient.
+
+        Here an agent may answer with the batch's own statistics, and change running statistics or a
+        Hebbian dictionary. The learner adds its step to these weights, and undoes any change to
+        frozen ones.
+        """
+        return self.replay(weights, memories, observations, finished, keys), weights

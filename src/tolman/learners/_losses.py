@@ -1,7 +1,9 @@
 """Losses, as pure functions of arrays."""
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+import optax
+from jaxtyping import Array, ArrayLike, Float, Int
 
 
 def surrogate_loss(
@@ -21,3 +23,14 @@ def value_loss(
     """Half the mean squared error, with no gain from moving a value by more than `clip`."""
     clipped = old_value + jnp.clip(value - old_value, -1 * clip, clip)
     return 0.5 * jnp.maximum((value - target) ** 2, (clipped - target) ** 2).mean()
+
+
+def td_loss(
+    values: Float[Array, "*step action"],
+    action: Int[Array, " *step"],
+    target: Float[Array, " *step"],
+    huber: bool = False,
+) -> Float[Array, ""]:
+    """The mean of δ²/2, where δ = Q(s, a) − target. Huber's loss is |δ| − 1/2 beyond |δ| = 1."""
+    taken = jnp.sum(values * jax.nn.one_hot(action, values.shape[-1]), axis=-1)
+    return (optax.huber_loss if huber else optax.l2_loss)(taken, target).mean()

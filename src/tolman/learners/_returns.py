@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from tolman.core import Moments
 
@@ -30,6 +30,41 @@ def advantages(
         return advantage, advantage
 
     return jax.lax.scan(back, jnp.zeros_like(last_value), (errors, finished), reverse=True)[1]
+
+
+def lambda_returns(
+    rewards: Float[Array, "time *batch"],
+    discounts: Float[Array, "time *batch"],
+    following: Float[Array, "time *batch"],
+    finished: Bool[Array, "time *batch"],
+    trace_decay: ArrayLike,
+) -> Float[Array, "time *batch"]:
+    """R_t = r_t + γ_t (λ R_(t+1) + (1 − λ) V_(t+1)) (Peng and Williams 1996).
+
+    V_(t+1) is `following`, the value of the state reached before any reset. It stands in for
+    R_(t+1) after the last step of an episode or of the series.
+    """
+
+    def back(later: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
+        reward, discount, value, finished = now
+        total = reward + discount * (value + jnp.where(finished, 0, trace_decay * (later - value)))
+        return total, total
+
+    series = (rewards, discounts, following, finished)
+    return jax.lax.scan(back, following[-1], series, reverse=True)[1]
+
+
+def n_step_return(
+    rewards: Float[Array, "step batch"],
+    discounts: Float[Array, "step batch"],
+    steps: Int[Array, " batch"],
+    rest: Float[Array, " batch"],
+) -> Float[Array, " batch"]:
+    """r_0 + γ_0 (r_1 + γ_1 (… + γ_(n−1) `rest`)), where n is `steps`."""
+    total = rest
+    for step in reversed(range(len(rewards))):
+        total = jnp.where(step < steps, rewards[step] + discounts[step] * total, total)
+    return total
 
 
 RewardScale = tuple[Moments, Float[Array, " batch"]]

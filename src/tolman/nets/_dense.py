@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from tolman.core import is_counting
+
 
 class Dense(eqx.Module):
     """`inputs @ weight + bias`, for inputs with any leading axes."""
@@ -43,6 +45,8 @@ class Dense(eqx.Module):
 
 def suits_cpu_kernels(width: int) -> bool:
     """Whether the CPU kernels apply: they work in float32, on whole tiles."""
+    if is_counting():
+        return False
     return width % 32 == 0 and jax.default_backend() == "cpu" and not jax.config.x64_enabled  # type: ignore[attr-defined]
 
 

@@ -1,0 +1,148 @@
+"""Q-learning without replay or a target network."""
+
+from typing import Annotated, Any, NamedTuple, Self, final
+
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+from jaxtyping import Array, Int, PRNGKeyArray
+from pydantic import Field, model_validator
+
+from tolman.core import (
+    TRACED,
+    Agent,
+    Brain,
+    Cohort,
+    Environment,
+    Episodes,
+    Lesion,
+    Situation,
+    State,
+    Step,
+    Weights,
+    rollout,
+)
+from tolman.data import InputError
+
+from ._q_learner import Lesson, QLearner
+from ._returns import lambda_returns
+
+
+class PQNState(NamedTuple):
+    """Everything that training carries from one update to the next."""
+
+    cohort: Cohort
+    optimiser: Any
+    clock: Int[Array, ""]
+    """The steps that each world has taken since the schedules began."""
+    key: PRNGKeyArray
+
+
+@final
+class PQN(QLearner):
+    """Parallel Q-learning from λ-returns, with no replay or target network (Gallici et al. 2025).
+
+    R_t = r_t + γ (λ R_(t+1) + (1 − λ) max_a Q(s_(t+1), a)), with the Q-values by which the agent
+    acted. It is stable with layer norm. An agent with memory learns from whole sequences.
+    """
+
+    epochs: int = Field(2, gt=0, le=1000)
+    """Passes over each rollout."""
+    minibatches: int = Field(8, gt=0)
+    """Gradient steps in each pass. It must divide the steps or, with memory, the `worlds`."""
+    trace_decay: Annotated[float, TRACED] = Field(0.65, ge=0, le=1)
+    """λ. 0 gives one-step Q-learning."""
+
+    @model_validator(mode="after")
+    def _minibatches_divide_steps(self) -> Self:
+        if self.steps_per_update % self.minibatches:
+            raise ValueError(
+                f"cannot split {self.worlds} `worlds` × a `horizon` of {self.horizon} into "
+                f"{self.minibatches} equal `minibatches`. Make that product a multiple of them"
+            )
+        return self
+
+    def init(self, environment: Environment, agent: Agent, key: PRNGKeyArray) -> PQNState:
+        self.learning_heads(environment)
+        brain_key, start_key, key = jr.split(key, 3)
+        brain = Brain.untrained(environment, agent, brain_key)
+        cohort = Cohort.start(environment, agent, brain, self.worlds, start_key)
+        return PQNState(cohort, self.fresh_optimiser(brain.weights), jnp.int32(0), key)
+
+    def restart(
+        self, environment: Environment, agent: Agent, state: PQNState, key: PRNGKeyArray
+    ) -> PQNState:
+        brain = jax.tree.map(jnp.asarray, state.cohort.brain)
+        cohort = Cohort.start(environment, agent, brain, self.worlds, key)
+        return PQNState(cohort, *self.carried_over(state, brain), state.key)
+
+    def update(
+        self, environment: Environment, agent: Agent, state: PQNState
+    ) -> tuple[PQNState, Episodes]:
+        memories, clock = state.cohort.memories, state.clock
+        state, lesson, episodes = self.gather(environment, agent, state)
+        if not jax.tree.leaves(memories):  # Then each step is a sequence of its own.
+            lesson = jax.tree.map(lambda x: x.reshape(1, -1, *x.shape[2:]), lesson)
+        elif self.worlds % self.minibatches:
+            raise InputError(
+                f"An agent with memory learns from whole sequences, so {self.minibatches} "
+                f"`minibatches` must divide the {self.worlds} `worlds`. Change one of them."
+            )
+
+        def learn(learning: tuple[Weights, Any], chosen: Array) -> tuple[Any, None]:
+            first = jax.tree.map(lambda x: x[chosen], memories)
+            part = jax.tree.map(lambda x: x[:, chosen], lesson)
+            return self.descend(agent, *learning, clock, first, part), None
+
+        key, order_key = jr.split(state.key)
+        sequences = jnp.tile(jnp.arange(lesson.finished.shape[1]), (self.epochs, 1))
+        order = jr.permutation(order_key, sequences, axis=1, independent=True)
+        brain = state.cohort.brain
+        (weights, optimiser), _ = jax.lax.scan(
+            learn,
+            (brain.weights, state.optimiser),
+            order.reshape(self.epochs * self.minibatches, -1),
+        )
+        cohort = state.cohort._replace(brain=brain._replace(weights=weights))
+        return state._replace(cohort=cohort, optimiser=optimiser, key=key), episodes
+
+    def gather(
+        self, environment: Environment, agent: Agent, state: PQNState
+    ) -> tuple[PQNState, Lesson, Episodes]:
+        """One rollout, with its λ-returns."""
+        key, rollout_key, value_key = jr.split(state.key, 3)
+        value_keys, weights = jr.split(value_key, self.worlds), state.cohort.brain.weights
+        names = self.learning_heads(environment)
+
+        def best(heads: dict[str, Array]) -> dict[str, Array]:
+            return {name: heads[name].max(axis=-1) for name in names}
+
+        def values_of(memories: State, situation: Situation) -> dict[str, Array]:
+            seen = environment.observe(situation)
+            return best(agent.step_batch(weights, memories, seen, Lesion(), value_keys).heads)
+
+        def keep(step: Step) -> tuple[Any, ...]:
+            after, values = step.transition, best(step.response.heads)
+            cut_values = jax.lax.cond(
+                after.timed_out.any(),
+                lambda: values_of(step.response.memory, after.reached),
+                lambda: values,
+            )
+            cut_values = {name: jnp.where(after.timed_out, v, 0) for name, v in cut_values.items()}
+            truths = agent.targets(environment.world, environment.variables(step.situation))
+            lesson = Lesson(step.observation, step.keys, after.finished, step.action, truths, {})
+            return lesson, self.payoffs(environment, after), values, cut_values, step.episodes
+
+        choose = self.policy(environment, state.clock)
+        cohort, (lesson, payoffs, values, cut_values, episodes) = rollout(
+            environment, agent, state.cohort, self.horizon, rollout_key, keep=keep, choose=choose
+        )
+        last = values_of(cohort.memories, cohort.situation)
+
+        def returns(name: str) -> Array:
+            following = jnp.concatenate([values[name][1:], last[name][None]])
+            following = jnp.where(lesson.finished, cut_values[name], following)
+            return lambda_returns(*payoffs[name], following, lesson.finished, self.trace_decay)
+
+        state = state._replace(cohort=cohort, clock=state.clock + self.horizon, key=key)
+        return state, lesson._replace(targets={name: returns(name) for name in names}), episodes

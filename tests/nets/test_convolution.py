@@ -1,0 +1,53 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tolman.nets import BatchNorm, LayerNorm, convolve
+
+
+def plain(images, weight, stride, first):
+    axes = ("NHWC", "HWIO", "NHWC")
+    images = jax.lax.stop_gradient(images) if first else images
+    return jax.lax.conv_general_dilated(images, weight, (stride, stride), "VALID", None, None, axes)
+
+
+@pytest.mark.parametrize(
+    ("images", "size", "outputs", "stride", "first"),
+    [
+        ((3, 14, 19, 4), 5, 32, 2, False),
+        ((2, 9, 7, 3), 2, 5, 1, False),
+        ((1, 11, 12, 1), 2, 40, 3, False),
+        ((5, 3, 3, 17), 3, 16, 1, True),
+    ],
+)
+def test_the_convolution_and_its_gradient_match_the_plain_formula(
+    images, size, outputs, stride, first
+):
+    random = np.random.default_rng(0)
+    weight = random.standard_normal((size, size, images[-1], outputs), np.float32)
+    images = random.standard_normal(images, np.float32)
+
+    def results(layer):
+        maps, back = jax.vjp(lambda *both: layer(*both, stride, first), images, weight)
+        return maps, *back(jnp.cos(jnp.arange(maps.size)).reshape(maps.shape))
+
+    for ours, theirs in zip(*jax.jit(lambda: (results(convolve), results(plain)))(), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_layer_norm():
+    layer = LayerNorm(scale=jnp.array([2.0, 3]), shift=jnp.array([0.0, 1]))
+    np.testing.assert_allclose(jax.jit(lambda: layer(jnp.array([10.0, 30])))(), [-2, 4], rtol=1e-5)
+
+
+def test_batch_norm_learns_with_the_batch_and_acts_with_its_running_statistics():
+    @jax.jit
+    def both():
+        learning, moved = BatchNorm.start(1).practise(jnp.array([[[2.0], [6.0]]]))
+        return learning, moved(jnp.array([2.0]))
+
+    learning, acting = both()
+    np.testing.assert_allclose(learning.ravel(), [-1, 1], rtol=1e-5)
+    # The mean moves from 0 towards 4, and the variance from 1 towards the unbiased 8.
+    np.testing.assert_allclose(acting, (2 - 0.4) / np.sqrt(1.7), rtol=1e-5)
