@@ -50,6 +50,8 @@ class HostState(NamedTuple):
     steps: Array
     actions: Array
     readings: Readings
+    resting: Array
+    """Nobody looks at it any more, so its simulator is left alone and its readings are blank."""
 
 
 class HostWorld(World):
@@ -66,6 +68,10 @@ class HostWorld(World):
     def readings(self, state: HostState) -> Readings:
         """What the simulator shows, for senses to pick from."""
         return state.readings
+
+    def categories(self) -> dict[str, np.ndarray]:
+        """For each reading whose entries name things, how many values each entry has."""
+        return {}
 
     def reset(self, key: PRNGKeyArray) -> HostState:
         return jax.tree.map(lambda x: x[0], self.reset_batch(key[None]))
@@ -85,7 +91,9 @@ class HostWorld(World):
             size = sum(len(s.low) if isinstance(s, Box) else 1 for s in self.actions().values())
             readings = self._call(_Cohort.start, self._shapes(count), seeds[0], seeds, anew=True)
             steps, actions = jnp.zeros(count, int), jnp.zeros((count, self.time_limit, size))
-            return HostState(jnp.full(count, seeds[0]), seeds, seeds, steps, actions, readings)
+            cohort, resting = jnp.full(count, seeds[0]), jnp.zeros(count, bool)
+            return HostState(cohort, seeds, seeds, steps, actions, readings, resting)
+        finished &= ~states.resting
 
         def restarted() -> Readings:
             given = (states.cohort[0], seeds, finished)
@@ -102,13 +110,16 @@ class HostWorld(World):
             readings=jax.lax.cond(finished.any(), restarted, lambda: states.readings),
         )
 
+    def rest_batch(self, states: HostState, over: Bool[Array, " batch"]) -> HostState:
+        return states._replace(resting=over)
+
     def step_batch(self, states: HostState, actions: Action, keys: Array) -> Outcome:
         count = len(keys)
         chosen = jnp.hstack([actions[name].reshape(count, -1) for name in self.actions()])
         chosen = chosen.astype(states.actions.dtype)
         kinds = (np.uint32, np.float32, bool, bool, bool, bool)
         shapes = _Step(self._shapes(count), *(jax.ShapeDtypeStruct((count,), k) for k in kinds))
-        given = (states.cohort[0], states.stamp, chosen)
+        given = (states.cohort[0], states.stamp, chosen, states.resting)
         first_try = self._call(_Cohort.step, shapes, *given)
         # The past is large and seldom needed, so it travels only when the host asks for it.
         step = jax.lax.cond(
@@ -167,14 +178,20 @@ class _Cohort:
             self.stamps[index] = seeds[index]
 
     def step(
-        self, out: _Step, stamps: np.ndarray, actions: np.ndarray, past: HostState | None = None
+        self,
+        out: _Step,
+        stamps: np.ndarray,
+        actions: np.ndarray,
+        resting: np.ndarray,
+        past: HostState | None = None,
     ) -> None:
-        stale = stamps != self.stamps
+        stale = (stamps != self.stamps) & ~resting
         if past is None and stale.any():
             out.stale[:] = stale
             return
         self.stamps[:] = -1  # Should a simulator fail halfway, none counts as up to date.
-        for index, (simulator, action) in enumerate(zip(self.simulators, actions, strict=True)):
+        for index in np.flatnonzero(~resting).tolist():
+            simulator, action = self.simulators[index], actions[index]
             if past is None or not stale[index] or self._catch_up(index, past):
                 readings, reward, ended, timed_out, succeeded = simulator.step(action)
             else:
@@ -184,7 +201,7 @@ class _Cohort:
             out.reward[index], out.ended[index], out.timed_out[index] = reward, ended, timed_out
             out.succeeded[index] = succeeded
             out.stamp[index] = zlib.crc32(action.tobytes(), int(stamps[index]))
-        self.stamps[:] = out.stamp
+        self.stamps[~resting] = out.stamp[~resting]
 
     def close(self) -> None:
         for simulator in self.simulators:
