@@ -1,3 +1,4 @@
+from ._atari import Atari as Atari
 from ._detour_maze import DetourMaze as DetourMaze
 from ._features import Arena as Arena
 from ._features import Door as Door
@@ -10,6 +11,8 @@ from ._map import Symbol as Symbol
 from ._maze import Maze as Maze
 from ._navigation import MazeState as MazeState
 from ._open_field import OpenField as OpenField
+from ._pong import Pong as Pong
+from ._pong import PongState as PongState
 from ._radial_maze import RadialMaze as RadialMaze
 from ._t_maze import TMaze as TMaze
 from ._water_maze import WaterMaze as WaterMaze
