@@ -1,5 +1,8 @@
 from ._edges import Edges as Edges
+from ._fovea import Fovea as Fovea
+from ._fovea import Gaze as Gaze
 from ._frame_stack import FrameStack as FrameStack
+from ._periphery import Periphery as Periphery
 from ._phosphenes import Phosphenes as Phosphenes
 from ._rays import Rays as Rays
 from ._self_motion import SelfMotion as SelfMotion
