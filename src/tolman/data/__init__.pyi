@@ -14,6 +14,8 @@ from ._layout import Layout as Layout
 from ._layout import Point as Point
 from ._layout import Segment as Segment
 from ._readers._contents import import_extra as import_extra
+from ._readers._electrodes import Implant as Implant
+from ._readers._electrodes import read_implant as read_implant
 from ._readers._options import ReadOptions as ReadOptions
 from ._readers._pynapple import from_pynapple as from_pynapple
 from ._readers._pynapple import to_pynapple as to_pynapple
