@@ -1,4 +1,5 @@
 from ._animation import animate as animate
+from ._animation import side_by_side as side_by_side
 from ._arena import arena as arena
 from ._arena import occupancy as occupancy
 from ._arena import paths as paths
@@ -25,6 +26,8 @@ from ._maps import unit_map as unit_map
 from ._preview import preview as preview
 from ._scene import RAY_INKS as RAY_INKS
 from ._scene import door_states as door_states
+from ._scene import is_picture as is_picture
+from ._scene import picture_bytes as picture_bytes
 from ._scene import ray_ends as ray_ends
 from ._scene import segment_ink as segment_ink
 from ._style import PAGE_WIDTH as PAGE_WIDTH
