@@ -16,3 +16,5 @@ from ._raster import rasterise as rasterise
 from ._rnn import RNNLayer as RNNLayer
 from ._sparse import convolve_codes as convolve_codes
 from ._sparse import sparse_product as sparse_product
+from ._spots import brightest_within as brightest_within
+from ._spots import gaussian_spots as gaussian_spots
