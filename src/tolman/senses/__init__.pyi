@@ -1,3 +1,4 @@
+from ._cortical_phosphenes import CorticalPhosphenes as CorticalPhosphenes
 from ._edges import Edges as Edges
 from ._fovea import Fovea as Fovea
 from ._fovea import Gaze as Gaze
@@ -5,5 +6,6 @@ from ._frame_stack import FrameStack as FrameStack
 from ._periphery import Periphery as Periphery
 from ._phosphenes import Phosphenes as Phosphenes
 from ._rays import Rays as Rays
+from ._retinotopy import Retinotopy as Retinotopy
 from ._self_motion import SelfMotion as SelfMotion
 from ._state import State as State
