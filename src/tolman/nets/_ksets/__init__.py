@@ -1,0 +1,1 @@
+"""Freeman's K-sets. Time is in milliseconds."""
