@@ -19,6 +19,9 @@ from ._geometry import clearance as clearance
 from ._geometry import wrap as wrap
 from ._learner import Learner as Learner
 from ._moments import Moments as Moments
+from ._moves import MOVES as MOVES
+from ._moves import Bearings as Bearings
+from ._moves import Latticed as Latticed
 from ._resources import Resources as Resources
 from ._resources import count_resources as count_resources
 from ._resources import is_counting as is_counting
