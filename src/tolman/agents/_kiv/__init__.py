@@ -1,0 +1,1 @@
+"""The KIV agent of Kozma and Ankaraju (2003)."""
