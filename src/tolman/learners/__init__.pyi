@@ -1,4 +1,5 @@
 from ._dqn import DQN as DQN
+from ._hebbian import Hebbian as Hebbian
 from ._losses import surrogate_loss as surrogate_loss
 from ._losses import td_loss as td_loss
 from ._losses import value_loss as value_loss
