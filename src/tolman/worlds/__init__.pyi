@@ -7,6 +7,7 @@ from ._features import Region as Region
 from ._features import Start as Start
 from ._features import Wall as Wall
 from ._gymnasium import Gymnasium as Gymnasium
+from ._lattice_arena import LatticeArena as LatticeArena
 from ._map import Symbol as Symbol
 from ._maze import Maze as Maze
 from ._navigation import MazeState as MazeState
