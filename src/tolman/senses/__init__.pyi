@@ -3,6 +3,10 @@ from ._edges import Edges as Edges
 from ._fovea import Fovea as Fovea
 from ._fovea import Gaze as Gaze
 from ._frame_stack import FrameStack as FrameStack
+from ._on_lattice import Beacon as Beacon
+from ._on_lattice import Bumpers as Bumpers
+from ._on_lattice import Compass as Compass
+from ._on_lattice import Infrared as Infrared
 from ._periphery import Periphery as Periphery
 from ._phosphenes import Phosphenes as Phosphenes
 from ._rays import Rays as Rays
