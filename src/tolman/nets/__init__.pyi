@@ -1,8 +1,21 @@
+from ._bumps import SHEET as SHEET
+from ._bumps import move_sheets as move_sheets
+from ._bumps import ring_bump as ring_bump
+from ._bumps import ring_heading as ring_heading
+from ._bumps import sheet_bumps as sheet_bumps
+from ._bumps import sheet_phase as sheet_phase
+from ._bumps import turn_ring as turn_ring
 from ._canny import canny as canny
+from ._competition import CompetitiveLayer as CompetitiveLayer
+from ._competition import field_centres as field_centres
 from ._convolution import Convolution as Convolution
 from ._convolution import convolve as convolve
+from ._deformable import DeformableConvolution as DeformableConvolution
 from ._dense import Dense as Dense
+from ._goal_code import Contexts as Contexts
+from ._goal_code import goal_codes as goal_codes
 from ._gru import GRULayer as GRULayer
+from ._hopfield import HopfieldMemory as HopfieldMemory
 from ._ksets._kiii import KIII as KIII
 from ._ksets._kiii import KIIIState as KIIIState
 from ._ksets._kiii import Link as Link
@@ -24,6 +37,7 @@ from ._lstm import LSTMLayer as LSTMLayer
 from ._lstm import LSTMState as LSTMState
 from ._norms import BatchNorm as BatchNorm
 from ._norms import LayerNorm as LayerNorm
+from ._perceptron import Perceptron as Perceptron
 from ._raster import look_up as look_up
 from ._raster import rasterise as rasterise
 from ._rnn import RNNLayer as RNNLayer
@@ -31,3 +45,4 @@ from ._sparse import convolve_codes as convolve_codes
 from ._sparse import sparse_product as sparse_product
 from ._spots import brightest_within as brightest_within
 from ._spots import gaussian_spots as gaussian_spots
+from ._variational import Gaussian as Gaussian
