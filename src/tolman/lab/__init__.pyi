@@ -20,6 +20,7 @@ from ._foraging import forage as forage
 from ._forecast import Forecast as Forecast
 from ._forecast import forecast as forecast
 from ._gymnasium import GymnasiumEnvironment as GymnasiumEnvironment
+from ._implants import with_implants_read as with_implants_read
 from ._leading import lead as lead
 from ._parts import built_in as built_in
 from ._parts import look_in as look_in
@@ -40,3 +41,5 @@ from ._tables import parse_assignment as parse_assignment
 from ._tables import read_table as read_table
 from ._toml import to_toml as to_toml
 from ._training import update_together as update_together
+from ._viewing import Viewer as Viewer
+from ._viewing import behind_the_camera as behind_the_camera
