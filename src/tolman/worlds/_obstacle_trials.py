@@ -1,0 +1,73 @@
+"""The trials of the obstacle maze: which layout, which goal and which starts."""
+
+from enum import IntEnum
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+
+from ._obstacles import GOAL, POINTS, REACH, START, Floor, number_of
+
+_STARTS = 64
+_LEAST_DISTANCE = 5.0
+_LEAST_DETOUR = 1.1
+
+
+class Task(IntEnum):
+    """What varies between episodes."""
+
+    FIXED, GOALS, LAYOUTS = range(3)
+
+
+class Split(IntEnum):
+    """Which goals or layouts."""
+
+    TRAINING, VALIDATION, HELD_OUT = range(3)
+
+
+class Trials:
+    """Every trial of every task as rows of arrays, so that one compiled program serves them all.
+
+    Each split has a random stream of its own, so that more training layouts leave the rest alone.
+    """
+
+    def __init__(self, seed: int, goals: tuple[int, ...], layouts: tuple[int, ...]) -> None:
+        def stream(*path: int) -> np.random.Generator:
+            return np.random.default_rng([seed, *path])
+
+        home = next(filter(_needs_detour, (Floor(stream(0, n)) for n in count())))
+        spots = stream(1).permutation(POINTS[home.gaps >= REACH])[: sum(goals)]
+        self.goals = np.vstack([GOAL, spots[::-1]]).astype(np.float32)
+        """The corner, then the training, validation and held-out goals."""
+        others = [Floor(stream(2, split, n)) for split in Split for n in range(layouts[split])]
+        self.floors = [*[home] * len(self.goals), *others]
+        self.goal = np.r_[: len(self.goals), np.zeros(len(others), int)].astype(np.int32)
+        sizes = np.array([goals, layouts])
+        self.count = np.vstack([[1, 1, 1], sizes]).astype(np.int32)
+        """The trials of each task and split."""
+        self.first = np.vstack([[0, 0, 0], 1 + sizes.cumsum().reshape(2, 3) - sizes])
+
+        rng, rows = stream(3), []
+        for floor, goal in zip(self.floors, self.goals[self.goal], strict=True):
+            is_far = floor.free & (np.hypot(*(POINTS - goal).T) >= _LEAST_DISTANCE)
+            is_corner = tuple(goal) == GOAL
+            own = np.tile(START, (_STARTS, 1)) if is_corner else rng.choice(POINTS[is_far], _STARTS)
+            starts = np.array([own, rng.choice(POINTS[floor.free], _STARTS)])
+            starts = np.dstack([starts, floor.lengths(goal)[number_of(starts)]])
+            rows.append((floor.blocks, starts, floor.lengths(goal, wary=True)))
+        self.blocks, self.starts, self.potential = (np.float32(a) for a in zip(*rows, strict=True))
+        """A start is x, y and its shortest way. A trial has its own, then some from anywhere."""
+
+        outlines = [floor.outline() for floor in self.floors]
+        outlines = [ends[(ends[:, :2] != ends[:, 2:]).any(axis=1)] for ends in outlines]
+        most = max(map(len, outlines))
+        self.outlines = np.float32([np.resize(ends, (most, 4)) for ends in outlines])
+        """Shorter outlines repeat themselves."""
+
+
+trials_of = lru_cache(maxsize=4)(Trials)
+
+
+def _needs_detour(floor: Floor) -> bool:
+    straight = np.hypot(*np.subtract(GOAL, START)) - REACH
+    return bool(floor.lengths(np.array(GOAL))[number_of(np.array(START))] > _LEAST_DETOUR * straight)
