@@ -11,3 +11,5 @@ from ._returns import advantages as advantages
 from ._returns import lambda_returns as lambda_returns
 from ._returns import n_step_return as n_step_return
 from ._returns import scale_rewards as scale_rewards
+from ._sac import SAC as SAC
+from ._sac import soft_value as soft_value
