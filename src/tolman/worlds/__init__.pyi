@@ -11,6 +11,7 @@ from ._lattice_arena import LatticeArena as LatticeArena
 from ._map import Symbol as Symbol
 from ._maze import Maze as Maze
 from ._navigation import MazeState as MazeState
+from ._obstacle_maze import ObstacleMaze as ObstacleMaze
 from ._open_field import OpenField as OpenField
 from ._pong import Pong as Pong
 from ._pong import PongState as PongState
