@@ -9,7 +9,7 @@ import cyclopts
 
 import tolman.data
 
-from . import _experiments
+from . import _experiments, _see
 
 app = cyclopts.App(
     name="tolman",
@@ -30,6 +30,7 @@ app.command(  # Named and not imported, as its flags need pydantic.
     help="Find place, grid, border, head-direction and speed cells, in an animal or an agent.",
     sort_key=6,
 )
+app.command(_see.see, sort_key=7)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -90,14 +90,16 @@ def _counts(job: Job) -> tuple[int, int, int]:
     span = setup.onset.steps_after // setup.learner.steps_per_update if setup.onset else updates
     planned = sum(at <= span for at in setup.checkpoints.at) or min(setup.checkpoints.count, span)
     checkpoints = planned + len(job.stages)
-    return updates, checkpoints, checkpoints * setup.evaluation.episodes * len(job.stages[0].probes)
+    final, interim = setup.evaluation.episodes, setup.evaluation.interim
+    episodes = final + (checkpoints - 1) * (final if interim is None else interim)
+    return updates, checkpoints, episodes * len(job.stages[0].probes)
 
 
 def _rates(job: Job) -> np.ndarray:
     """Seconds and bytes, for an update, a checkpoint and a recorded episode."""
     stage = job.stages[0]
     state, seconds = job.initial_state(stage), []
-    brain = stage.setup.learner.brain(state)
+    brain = jax.device_get(stage.setup.learner.brain(state))  # An update may reuse its arrays.
     for _ in range(1 + _TIMED_UPDATES):
         began = time.perf_counter()
         state = jax.block_until_ready(update(*stage.parts, state)[0])

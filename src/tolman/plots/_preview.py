@@ -1,5 +1,6 @@
 """A world and what an agent senses in it, before any training."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,30 +12,66 @@ from tolman.data import Recording, layout_of
 
 from ._arena import arena
 from ._colours import DISTINCT, INK
-from ._scene import RAY_INKS, door_states, ray_ends
+from ._scene import (
+    RAY_INKS,
+    door_states,
+    is_picture,
+    needs_view_from_above,
+    picture_bytes,
+    picture_names,
+    picture_title,
+    ray_ends,
+)
 from ._style import panels, style
 
 _MOST_BARS = 400
+_MOST_COLUMNS = 4
 
 
 @style()
 def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
-    """The arena with some starting poses, beside each sense's output at the first of them."""
-    has_arena = {"x", "y"} <= set(starts)
-    figure, axes = panels(1, has_arena + len(observation), height=3.2)
+    """The arena with some starting poses, beside the pictures and observations at the first.
+
+    An observation is left out if its sense has recorded a picture of it.
+    """
+    has_arena, pictures = needs_view_from_above(starts), picture_names(starts)
+    others = {name: seen for name, seen in observation.items() if f"{name}_image" not in pictures}
+    count = has_arena + len(pictures) + len(others)
+    rows = math.ceil(count / _MOST_COLUMNS)
+    columns = math.ceil(count / rows)
+    figure, axes = panels(rows, columns, height=None if pictures else 3.2 * rows)
     if has_arena:
         _starting_poses(axes.pop(0), starts)
-    for ax, (name, values) in zip(axes, observation.items(), strict=True):
-        ax.set_title(f"The sense “{name}”{' at the marked start' * has_arena}")
-        if values.ndim == 2 or (values.ndim == 3 and values.shape[-1] == 3):
-            ax.imshow((values - values.min()) / (np.ptp(values) or 1), cmap="gray")
-        else:
-            flat = values.ravel().astype(float)
-            width = 0.8 if flat.size <= _MOST_BARS else 1
-            ax.bar(np.arange(flat.size), flat, width, color=DISTINCT[0], linewidth=0)
-            ax.set(xlabel="Input", ylabel="Value")
-            ax.locator_params(axis="x", integer=True)
+    for name in pictures:
+        _picture(axes.pop(0), picture_bytes(starts[name].values[0]), picture_title(name))
+    for name, values in others.items():
+        where = " at the marked start" if has_arena and columns < 3 else ""
+        _observation(axes.pop(0), values, f"The sense “{name}”{where}")
+    for ax in axes:
+        ax.remove()
     return figure
+
+
+def _picture(ax: Axes, picture: np.ndarray, title: str) -> None:
+    ax.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="auto")
+    ax.set(title=title, xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+
+
+def _observation(ax: Axes, values: np.ndarray, title: str) -> None:
+    while values.ndim > 2 and not is_picture(values.shape):
+        values = values[..., -1]  # the newest of a stack
+    values = values.astype(float)
+    if is_picture(values.shape):
+        _picture(ax, picture_bytes((values - values.min()) / (np.ptp(values) or 1)), title)
+        return
+    flat = values.ravel()
+    if flat.size <= _MOST_BARS:
+        ax.bar(np.arange(flat.size), flat, color=DISTINCT[0], linewidth=0)
+    else:
+        ax.stairs(flat, np.arange(flat.size + 1) - 0.5, fill=True, color=DISTINCT[0])
+    ax.set(title=title, xlabel="Input", ylabel="Value")
+    ax.locator_params(axis="x", integer=True)
 
 
 def _starting_poses(ax: Axes, starts: Recording) -> None:

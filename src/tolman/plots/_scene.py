@@ -1,4 +1,4 @@
-"""What a picture of an episode shows, whatever draws it: inks, doors and rays."""
+"""What a picture of an episode shows, whatever draws it: inks, doors, rays and pictures."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -14,6 +14,7 @@ RAY_INKS = (*(on_paper(colour) for colour in RAY_COLOURS[:-1]), "#7d838c", "#cfd
 """The ink for each value of `rays_colour`; the last, at -1, is for a ray that hit nothing."""
 
 _GOAL_INK = "#00906b"
+_FROM_ABOVE = ("world_image", "court_image")
 
 
 def segment_ink(segment: Segment) -> str:
@@ -51,3 +52,34 @@ def ray_ends(
         to_edges = (np.where(direction >= 0, (x1, y1), (x0, y0)) - start) / direction
     reach = np.fmin(distance, np.fmin.reduce(np.abs(to_edges), axis=-1))
     return start + reach[..., None] * direction, colour.astype(int)
+
+
+def is_picture(shape: tuple[int, ...]) -> bool:
+    """Whether an array of this shape is a grey or an RGB picture."""
+    return len(shape) >= 2 and shape[2:] in ((), (3,))
+
+
+def picture_names(recording: Recording) -> list[str]:
+    """The variables whose names end in `_image`, with any that shows the whole world first."""
+    names = [str(name) for name in recording if str(name).endswith("_image")]
+    pictures = [name for name in names if is_picture(recording[name].shape[1:])]
+    return sorted(pictures, key=lambda name: not name.endswith(_FROM_ABOVE))
+
+
+def needs_view_from_above(recording: Recording) -> bool:
+    """Whether there are positions to draw, and no picture that shows the world already."""
+    shown = any(name.endswith(_FROM_ABOVE) for name in picture_names(recording))
+    return "x" in recording and "y" in recording and not shown
+
+
+def picture_title(name: str) -> str:
+    """`fovea_court_image` is "Fovea court"."""
+    words = name.removesuffix("_image").replace("_", " ").replace("-", " ")
+    return words[:1].upper() + words[1:]
+
+
+def picture_bytes(picture: np.ndarray) -> np.ndarray:
+    """A picture of bytes, booleans or floats from 0 to 1, as bytes."""
+    if picture.dtype == np.uint8:
+        return picture
+    return (255 * np.clip(np.nan_to_num(picture.astype(np.float32)), 0, 1) + 0.5).astype(np.uint8)
