@@ -16,6 +16,7 @@ from ._geometry import Segments as Segments
 from ._geometry import Walled as Walled
 from ._geometry import cast as cast
 from ._geometry import clearance as clearance
+from ._geometry import directions as directions
 from ._geometry import wrap as wrap
 from ._learner import Learner as Learner
 from ._moments import Moments as Moments
