@@ -40,6 +40,7 @@ from ._norms import LayerNorm as LayerNorm
 from ._perceptron import Perceptron as Perceptron
 from ._raster import look_up as look_up
 from ._raster import rasterise as rasterise
+from ._rays import fast_cast as fast_cast
 from ._rnn import RNNLayer as RNNLayer
 from ._sparse import convolve_codes as convolve_codes
 from ._sparse import sparse_product as sparse_product
