@@ -1,3 +1,4 @@
+from ._camera import Camera as Camera
 from ._cortical_phosphenes import CorticalPhosphenes as CorticalPhosphenes
 from ._edges import Edges as Edges
 from ._fovea import Fovea as Fovea
@@ -5,6 +6,7 @@ from ._fovea import Gaze as Gaze
 from ._frame_stack import FrameStack as FrameStack
 from ._goal import Coordinates as Coordinates
 from ._goal import GoalLabel as GoalLabel
+from ._noise import Noise as Noise
 from ._occupancy import Occupancy as Occupancy
 from ._on_lattice import Beacon as Beacon
 from ._on_lattice import Bumpers as Bumpers
@@ -15,6 +17,8 @@ from ._path_integration import GridModules as GridModules
 from ._path_integration import HeadDirectionRing as HeadDirectionRing
 from ._periphery import Periphery as Periphery
 from ._phosphenes import Phosphenes as Phosphenes
+from ._photograph import Photograph as Photograph
+from ._photograph import photograph as photograph
 from ._rays import Rays as Rays
 from ._retinotopy import Retinotopy as Retinotopy
 from ._self_motion import SelfMotion as SelfMotion
