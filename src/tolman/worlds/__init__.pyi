@@ -7,6 +7,8 @@ from ._features import Region as Region
 from ._features import Start as Start
 from ._features import Wall as Wall
 from ._gymnasium import Gymnasium as Gymnasium
+from ._hallway import Hallway as Hallway
+from ._hallway import HallwayState as HallwayState
 from ._lattice_arena import LatticeArena as LatticeArena
 from ._map import Symbol as Symbol
 from ._maze import Maze as Maze
