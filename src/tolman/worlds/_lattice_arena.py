@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from tolman.core import MOVES, PER_AGENT, TRACED, Action, Bearings, Discrete, Outcome, Space, World
 from tolman.data import InputError, Layout, Segment
 
-from ._obstacles import POCKETS, Block, blocked_points, random_obstacles, steps_from_home
+from ._lattice_obstacles import POCKETS, Block, blocked_points, random_obstacles, steps_from_home
 
 _GOALS = ((0.8, 0.6), (0.2, 0.2), (0.4, 0.4), (0.6, 0.6), (0.8, 0.8), (1, 1))  # of the side
 _TEST_STEPS = 300

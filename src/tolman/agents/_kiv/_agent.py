@@ -153,7 +153,9 @@ class KIV(Agent):
         # The goal enters so that an agent's tests do not share their luck.
         own = weights.seed + (1000 * where.goal[0] + where.goal[1]).astype(jnp.uint32)
         luck, reward_luck = jnp.split(jr.uniform(jr.fold_in(key, own), (20,), minval=1e-7), [19])
-        wanted = jnp.where(self.random_reinforcement, reward_luck < self.random_reinforcement, stuck)
+        wanted = jnp.where(
+            self.random_reinforcement, reward_luck < self.random_reinforcement, stuck
+        )
         reinforcement = lesion("reinforcement", (wanted & where.explores).astype(float))
 
         turns = (jnp.arange(8) - where.heading) % 8

@@ -1,4 +1,4 @@
-"""A KIII's steps, eight channels at a time. `KIII._plain_run` is the same in JAX.
+"""A KIII's steps, a vector of channels at a time. `KIII._plain_run` is the same in JAX.
 
 Node matrices have the rows E1, E2, I1, I2 of each layer in turn, and a column a channel. Their
 padding gets no input, and so stays at rest.
@@ -47,8 +47,8 @@ def _pass_along(
 ) -> None:
     """Each link delivers the oldest row of its delay line, and puts the newest in its place."""
     for link in range(len(links)):
-        source, target, first, length, slot = slots[link]
-        gain = links[link, 3]
+        source, target, gain = slots[link, 0], slots[link, 1], links[link, 3]
+        first, length, slot = slots[link, 2], slots[link, 3], slots[link, 4]
         for c in range(0, width, LANES):
             store(inputs, target, c, load(inputs, target, c) + gain * load(lines, first + slot, c))
             store(lines, first + slot, c, load(outputs, source, c))
@@ -105,7 +105,6 @@ def _advance(
     x: np.ndarray,
     slope: np.ndarray,
     inputs: np.ndarray,
-    outputs: np.ndarray,
     width: int,
 ) -> None:
     """Step every K0, and clear its input."""
@@ -117,7 +116,6 @@ def _advance(
             store(x, row, c, xx * old + xs * rising + xu * u)
             store(slope, row, c, sx * old + ss * rising + su * u)
             store(inputs, row, c, u * 0)
-    _squash(x, outputs, width)
 
 
 @jit
@@ -160,9 +158,9 @@ def run_kiii(frame: int) -> int:
     live = _padded(np.ones((1, channels), np.float32), width)
     inputs, outputs = np.zeros((len(x), wide), np.float32), np.zeros_like(x)
     power = np.zeros_like(live)
-    _squash(x, outputs, width)
 
     for step in range(len(script)):
+        _squash(x, outputs, width)
         gate, window, broadcast = script[step, 0], script[step, 1], script[step, 2]
         relayed[step, 0] = _sum(outputs, len(x) - 4, width) / channels
         for c in range(0, width, LANES):
@@ -172,7 +170,7 @@ def run_kiii(frame: int) -> int:
         for layer in range(len(weights)):
             heard = broadcast if layer == memory else np.float32(0)
             _connect(weights, layer, heard, live, outputs, inputs, width)
-        _advance(propagator, x, slope, inputs, outputs, width)
+        _advance(propagator, x, slope, inputs, width)
         for c in range(0, width, LANES):
             gamma = _filter(sections, band, 0, c, load(x, 4 * memory, c))
             gamma = _filter(sections, band, 1, c, gamma)

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 8
+LANES = 16
 
 
 class Vector(types.Type):
@@ -41,7 +41,7 @@ def _reader(lanes: int) -> Any:
 
 load = _reader(LANES)
 """`load(matrix, row, column)`: `LANES` numbers of a row, from `column` on."""
-WIDE = 8 * LANES
+WIDE = 4 * LANES
 load_wide = _reader(WIDE)
 """The same for `WIDE` numbers: enough sums at once to hide the latency of multiply-adds."""
 
