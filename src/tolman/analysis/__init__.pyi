@@ -1,3 +1,7 @@
+from ._dynamics import autocorrelation as autocorrelation
+from ._dynamics import divergence as divergence
+from ._dynamics import lyapunov_exponent as lyapunov_exponent
+from ._dynamics import spectra as spectra
 from ._embedding import cluster_purity as cluster_purity
 from ._embedding import kmeans_labels as kmeans_labels
 from ._embedding import umap_embedding as umap_embedding
