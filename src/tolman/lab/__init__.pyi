@@ -41,5 +41,7 @@ from ._tables import parse_assignment as parse_assignment
 from ._tables import read_table as read_table
 from ._toml import to_toml as to_toml
 from ._training import update_together as update_together
+from ._twins import twin_growth as twin_growth
+from ._twins import twin_runs as twin_runs
 from ._viewing import Viewer as Viewer
 from ._viewing import behind_the_camera as behind_the_camera
