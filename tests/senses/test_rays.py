@@ -1,10 +1,12 @@
 import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tolman.core import Pose
+from tolman.core import Pose, Segments, cast
+from tolman.nets import fast_cast
 from tolman.senses import Rays
 from tolman.worlds import Goal, Maze, MazeState, Region, Wall
 
@@ -50,3 +52,23 @@ def test_colours_as_numbers(shortcut):
 def test_a_ray_that_meets_nothing():
     maze = Maze(walls=[Wall(start=(0, 0), end=(3, 4))], start=Region(x=(2, 2), y=(0, 0)))
     np.testing.assert_array_equal(look(maze, 2, 0, 0), [0] * 72 + [1] * 12)
+
+
+@pytest.mark.parametrize("slack", [0.0, 0.05])
+def test_the_kernel_for_many_walls_agrees_with_the_formula(slack):
+    random = np.random.default_rng(0)
+    starts = random.uniform(0, 1, (125, 2))
+    ends = jnp.float32(np.hstack([starts, starts + random.normal(0, 0.1, (125, 2))]))
+    poses, angles = Pose(*jnp.float32(random.uniform(0, 1, (3, 40)))), jnp.linspace(-3, 3, 9)
+    walls = Segments(ends, jnp.array(random.integers(0, 6, 125)), random.random((40, 125)) < 0.7)
+
+    def seen(method):
+        def one(pose, walls):
+            return method(pose, angles, walls, slack)
+
+        return jax.jit(jax.vmap(one, (0, Segments(None, None, 0))))(poses, walls)
+
+    (distance, label), (plain_distance, plain_label) = seen(fast_cast), seen(cast)
+    assert 0 < np.isinf(distance).mean() < 0.5
+    np.testing.assert_allclose(distance, plain_distance, atol=1e-5)
+    np.testing.assert_array_equal(label, plain_label)

@@ -48,6 +48,13 @@ def wrap(angle: Float[Array, " *shape"]) -> Float[Array, " *shape"]:
     return (angle + jnp.pi) % (2 * jnp.pi) - jnp.pi
 
 
+def directions(pose: Pose, angles: Float[Array, " ray"]) -> tuple[Array, Array]:
+    """The x and y of a unit vector at each angle from the heading."""
+    ahead, left = jnp.cos(angles), jnp.sin(angles)
+    cos, sin = jnp.cos(pose.heading), jnp.sin(pose.heading)
+    return cos * ahead - sin * left, sin * ahead + cos * left
+
+
 def cast(
     pose: Pose, angles: Float[Array, " ray"], segments: Segments, slack: float = 0.0
 ) -> tuple[Float[Array, " ray"], Int[Array, " ray"]]:
@@ -57,9 +64,7 @@ def cast(
     or within `slack` of it. Segments that share an end put it on the same side, so no ray slips
     through a joint. Segments parallel to a ray are ignored, and a tie goes to the higher label.
     """
-    ahead, left = jnp.cos(angles), jnp.sin(angles)
-    cos, sin = jnp.cos(pose.heading), jnp.sin(pose.heading)
-    dx, dy = cos * ahead - sin * left, sin * ahead + cos * left
+    dx, dy = directions(pose, angles)
     ax, ay, bx, by = (end[:, None] for end in _from(pose, segments))
     side_a, side_b = dx * ay - dy * ax, dx * by - dy * bx
     share = jnp.clip(side_a / (side_a - side_b), 0, 1)

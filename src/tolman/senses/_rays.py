@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Array, Float
 from pydantic import Field
 
-from tolman.core import COLOURS, Sense, State, Walled, World, cast
+from tolman.core import COLOURS, Sense, State, Walled, World
 from tolman.data import InputError
+from tolman.nets import fast_cast
 
 
 @final
@@ -45,7 +46,7 @@ class Rays(Sense):
     def variables(self, world: Any, source: Any, memory: State) -> dict[str, Array]:
         pose = world.pose(source)
         angles = jnp.asarray(self.field_of_view * (np.arange(self.count) / self.count - 0.5))
-        distance, colour = cast(pose, angles, world.surfaces(source))
+        distance, colour = fast_cast(pose, angles, world.surfaces(source))
         distance = jnp.minimum(distance, _diagonal(world))
         return {"angle": pose.heading + angles, "distance": distance, "colour": colour}
 

@@ -18,11 +18,11 @@ from tolman.core import (
     Segments,
     Space,
     World,
-    cast,
     clearance,
     wrap,
 )
 from tolman.data import Layout
+from tolman.nets import fast_cast
 
 from ._plan import Barriers, Plan
 from ._routes import routes_of
@@ -185,7 +185,7 @@ class Navigation(World):
         obstacles = self._present(plan.obstacles, state)
         margin = _MARGIN * max(map(abs, plan.bounds))
 
-        (distance,), (met,) = cast(pose, jnp.zeros(1), obstacles, slack=margin / 2)
+        (distance,), (met,) = fast_cast(pose, jnp.zeros(1), obstacles, slack=margin / 2)
         blocked = distance <= self.stride + margin
         advance = jnp.where(blocked, jnp.maximum(distance - self.standoff, 0), self.stride)
         ahead = pose._replace(
