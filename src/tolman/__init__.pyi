@@ -6,5 +6,6 @@ from .studies import analyse as analyse
 from .studies import check as check
 from .studies import load as load
 from .studies import run as run
+from .studies import see as see
 from .studies import show as show
 from .studies import watch as watch

@@ -145,4 +145,4 @@ def test_positions_alone_animate_and_bad_requests_are_named(tmp_path):
     with pytest.raises(InputError, match="there are 2"):
         plots.animate(walk, tmp_path / "walk.gif", episode=2)
     with pytest.raises(InputError, match="End its name"):
-        plots.animate(walk, tmp_path / "walk.mp4")
+        plots.animate(walk, tmp_path / "walk.avi")

@@ -1,5 +1,6 @@
 """A world together with the senses through which an agent meets it."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -129,7 +130,8 @@ class Environment(eqx.Module):
 
     def variables(self, situation: Situation, senses: bool = False) -> dict[str, Array]:
         """The world's true variables and, if asked, what it takes to draw the senses."""
-        variables = jax.vmap(self.world.variables)(situation.world)
+        # Compiling would sort a plain dictionary, and pictures are shown in the senses' order.
+        variables = OrderedDict(jax.vmap(self.world.variables)(situation.world))
         outputs = self._outputs(situation)
         for sense in self.senses if senses else ():
             own = self._each(sense.variables, outputs[sense.source], situation.senses[sense.label])

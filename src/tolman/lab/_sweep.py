@@ -54,6 +54,8 @@ def _short(key: str, keys: Mapping[str, Any]) -> str:
 
 def _label(value: Any, index: int) -> str:
     """A value as it stands if it is brief, and otherwise its place in the list."""
+    if isinstance(value, dict):
+        value = value.get("name") or value
     if isinstance(value, list | tuple):
         text = "_".join(_label(entry, index) for entry in value)
     else:
