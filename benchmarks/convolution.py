@@ -9,8 +9,10 @@ processor time of several runs. `--plain` adds `lax.conv_general_dilated`, which
 
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,18 +28,18 @@ WEIGHTS = [
 ]
 
 
-def plain(images, weight, stride, first):
+def plain(images: jax.Array, weight: jax.Array, stride: int, first: bool) -> jax.Array:
     axes = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(images, weight, (stride, stride), "VALID", None, None, axes)
 
 
-def in_jax(layer):
-    def loss(weights, maps):
+def in_jax(layer: Callable[..., jax.Array]) -> Callable[[], Any]:
+    def loss(weights: Any, maps: jax.Array) -> jax.Array:
         for depth, weight in enumerate(weights):
             maps = jax.nn.relu(layer(maps, weight, 2, depth == 0))
         return maps.mean()
 
-    def descend(images, weights, _):
+    def descend(images: jax.Array, weights: Any, _: None) -> tuple[Any, None]:
         gradient = jax.grad(loss)(weights, images)
         return jax.tree.map(lambda w, g: w - 1e-3 * g, weights, gradient), None
 
@@ -46,13 +48,13 @@ def in_jax(layer):
     return lambda: jax.block_until_ready(train(*inputs))
 
 
-def in_torch(layout):
+def in_torch(layout: torch.memory_format) -> Callable[[], None]:
     torch.set_num_threads(1)
     images = torch.tensor(IMAGES).permute(0, 3, 1, 2).contiguous(memory_format=layout)
     weights = [torch.tensor(weight).permute(3, 2, 0, 1) for weight in WEIGHTS]
     weights = [weight.contiguous(memory_format=layout).requires_grad_() for weight in weights]
 
-    def train():
+    def train() -> None:
         for _ in range(STEPS):
             maps = images
             for weight in weights:
@@ -62,7 +64,7 @@ def in_torch(layout):
     return train
 
 
-def milliseconds(train, runs):
+def milliseconds(train: Callable[[], Any], runs: int) -> float:
     times = []
     for _ in range(1 + runs):
         began = time.process_time()

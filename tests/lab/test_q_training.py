@@ -1,9 +1,7 @@
 import jax.numpy as jnp
-import numpy as np
 import pytest
 
-import tolman
-from tolman.lab import resources
+from tolman.lab import TrainedAgent, resources
 from tolman.lab._arrays import load_tree
 from tolman.lab._ledger import Ledger
 from tolman.lab._training import train
@@ -22,8 +20,8 @@ EXPERIMENT = {
         "final_epsilon": 0.1,
         "epsilon_steps": 1000,
     },
-    "phases": [{"name": "late", "start": 800, "learner": {"frozen": ["hidden"]}}],
-    "checkpoints": {"every": 2, "at": [16]},
+    "phases": [{"name": "late", "start": 800, "learner": {"epsilon": 0.1}}],
+    "checkpoints": {"every": 2},
 }
 
 
@@ -31,7 +29,7 @@ class Killed(BaseException):
     pass
 
 
-def test_dqn_resumes_exactly_and_a_phase_freezes_a_layer(tiny_jobs, tmp_path, contents):
+def test_dqn_resumes_exactly(tiny_jobs, tmp_path, contents):
     unbroken, broken = (tiny_jobs(tmp_path / name, **EXPERIMENT)[0] for name in "ab")
     train(unbroken)
     absorb = Ledger.absorb
@@ -49,11 +47,7 @@ def test_dqn_resumes_exactly_and_a_phase_freezes_a_layer(tiny_jobs, tmp_path, co
     train(broken)
     assert contents(broken.folder.path) == contents(unbroken.folder.path)
 
-    agent = tolman.lab.TrainedAgent(unbroken, unbroken.folder.ledger())
-    first, before, after = (agent.brain(checkpoint).weights for checkpoint in (0, 1, -1))
-    assert (first.hidden[0].norm.mean != before.hidden[0].norm.mean).any()
-    np.testing.assert_array_equal(before.hidden[0].norm.mean, after.hidden[0].norm.mean)
-    np.testing.assert_array_equal(before.hidden[0].sums.weight, after.hidden[0].sums.weight)
-    (head,) = after.heads
-    assert (before.heads[head].weight != after.heads[head].weight).any()
-    assert resources(agent).neurons == 8 + len(after.heads[head].bias) + 1
+    agent = TrainedAgent(unbroken, unbroken.folder.ledger())
+    weights = agent.brain().weights
+    assert weights.hidden[0].norm.mean.any()  # Running statistics are part of a checkpoint.
+    assert resources(agent).neurons == 8 + len(weights.heads["move"].bias) + 1

@@ -5,12 +5,14 @@ import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
+import optax
 import pytest
 
 from tolman.agents import GRU, QNetwork
 from tolman.core import Agent, Box, Discrete, Environment, Outcome, Response, Sense, World
 from tolman.data import InputError
 from tolman.learners import DQN, PQN, Replay, lambda_returns, n_step_return, td_loss
+from tolman.learners._adam import Adam
 
 # These programs take far longer to optimise than to run.
 jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
@@ -102,6 +104,22 @@ def test_td_loss():
     assert td_loss(values, action, target, huber=True) == (0.125 + 2.5) / 2
 
 
+def test_adam_steps_as_optax_does():
+    gradients = {"a": np.float32([[0.1, -0.2], [30, 1], [-0.5, 0]]), "b": np.float32([0, -4, 1e-3])}
+    theirs = optax.chain(optax.clip_by_global_norm(2.0), optax.adam(0.1, eps=1e-3))
+
+    def step(states, gradient):
+        change, ours = states[0].step(gradient, 0.1, 2.0, 1e-3)
+        expected, other = theirs.update(gradient, states[1])
+        return (ours, other), (change, expected)
+
+    def changes():
+        zeros = {"a": jnp.zeros(2), "b": jnp.zeros(())}
+        return jax.lax.scan(step, (Adam.start(zeros), theirs.init(zeros)), gradients)[1]
+
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-4), *jit(changes)())
+
+
 def test_returns():
     rewards, halves = jnp.array([1.0, 2, 3, 4]), jnp.full(4, 0.5)
     finished = jnp.array([False, True, False, False])
@@ -125,8 +143,8 @@ UNTAUGHT = {**SMALL, "replay": 100, "batch": 2000, "learning_starts": 1000}
 def test_one_step_targets(learner):
     """A goal, a goal on the last allowed step and a time limit, each with a reward of 1.
 
-    The last observation outlives the reset, and the jump to a new episode is never a step. A sense's
-    head has its own reward, discount and exploration.
+    The last observation outlives the reset, and the jump to a new episode is never a step. A
+    sense's head has its own reward, discount and exploration.
     """
     world = Corridor(lengths=(3, 5, 99), time_limit=5, rewarded=5)
     lesson = lesson_of(learner, world, Glance(name="count"), Length())
@@ -294,7 +312,12 @@ def test_a_phase_changes_what_is_frozen_and_empties_the_replay():
         frozen=("lessons", "guess"),
         restart_schedules=True,
     )
-    assert first.carried_over(state, jax.device_put(first.brain(state))) == (state.optimiser, 12)
+
+    def carried(state):
+        again = first.restart(*TALLY, state, jr.key(0))
+        return again.clock, again.optimiser.steps
+
+    assert jit(carried)(state) == (12, 12)
     state = jit(DQN.restart)(second, *TALLY, state, jr.key(0))
     assert (state.clock, state.replay.filled) == (0, 0)
     state = trained(second, *TALLY, 1, state)[0]
@@ -307,9 +330,9 @@ def test_a_phase_changes_what_is_frozen_and_empties_the_replay():
 def test_schedules():
     falling = {"learning_rate": 0.5, "final_learning_rate": 0.1, "learning_rate_steps": 400}
     learner = PQN(worlds=10, final_epsilon=0.1, epsilon_steps=1000, epsilon_delay=100, **falling)
-    clocks = jnp.array([0, 10, 60, 500])
-    np.testing.assert_allclose(jax.vmap(learner.exploration)(clocks), [1, 1, 0.55, 0.1], 1e-6)
-    np.testing.assert_allclose(jax.vmap(learner.step_size)(clocks), [0.5, 0.4, 0.1, 0.1], 1e-6)
+    schedules = jit(jax.vmap(lambda clock: (learner.exploration(clock), learner.step_size(clock))))
+    expected = [[1, 1, 0.55, 0.1], [0.5, 0.4, 0.1, 0.1]]
+    np.testing.assert_allclose(schedules(np.int32([0, 10, 60, 500])), expected, rtol=1e-6)
 
 
 class Steering(Corridor):

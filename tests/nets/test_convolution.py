@@ -41,6 +41,24 @@ def test_layer_norm():
     np.testing.assert_allclose(jax.jit(lambda: layer(jnp.array([10.0, 30])))(), [-2, 4], rtol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(7, 37), (2, 3, 64)])
+def test_layer_norm_and_its_gradient_match_the_plain_formula(shape):
+    random = np.random.default_rng(0)
+    sums, weights = random.standard_normal((2, *shape), np.float32)
+    layer = LayerNorm(*random.standard_normal((2, shape[-1]), np.float32))
+
+    def formula(layer, sums):
+        return jax.nn.standardize(sums, epsilon=1e-5) * layer.scale + layer.shift
+
+    def results(apply):
+        outputs, back = jax.vjp(apply, layer, sums + 1)
+        return jax.tree.leaves((outputs, back(weights)))
+
+    both = jax.jit(lambda: (results(LayerNorm.__call__), results(formula)))()
+    for ours, theirs in zip(*both, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
 def test_batch_norm_learns_with_the_batch_and_acts_with_its_running_statistics():
     @jax.jit
     def both():

@@ -23,6 +23,7 @@ from tolman.core import (
 )
 from tolman.data import InputError
 
+from ._adam import Adam
 from ._frozen import replaced, unfrozen
 from ._q_learner import MOST_STEPS, Lesson, Payoff, QLearner
 from ._replay import Replay
@@ -41,7 +42,7 @@ class DQNState(NamedTuple):
     """Everything that training carries from one update to the next."""
 
     cohort: Cohort
-    optimiser: Any
+    optimiser: Adam
     clock: Int[Array, ""]
     """The steps that each world has taken since the schedules began."""
     key: PRNGKeyArray
@@ -93,25 +94,26 @@ class DQN(QLearner):
             )
         return self
 
-    def init(self, environment: Environment, agent: Agent, key: PRNGKeyArray) -> DQNState:
-        self.learning_heads(environment)
-        brain_key, start_key, key = jr.split(key, 3)
-        brain = Brain.untrained(environment, agent, brain_key)
+    def begin(
+        self,
+        environment: Environment,
+        agent: Agent,
+        brain: Brain,
+        optimiser: Adam,
+        clock: Int[Array, ""],
+        key: PRNGKeyArray,
+    ) -> DQNState:
         if jax.tree.leaves(agent.blank_memory(brain.weights)):
             raise InputError(
                 f"`dqn` replays single steps, so it cannot train the memory of `{agent.kind}`. Use "
                 "`pqn`, or an agent without memory and the sense `frame-stack`."
             )
+        start_key, key = jr.split(key)
         cohort = Cohort.start(environment, agent, brain, self.worlds, start_key)
-        optimiser = self.fresh_optimiser(brain.weights)
-        return self._begin(environment, agent, cohort, optimiser, jnp.int32(0), key)
-
-    def restart(
-        self, environment: Environment, agent: Agent, state: DQNState, key: PRNGKeyArray
-    ) -> DQNState:
-        brain = jax.tree.map(jnp.asarray, state.cohort.brain)
-        cohort = Cohort.start(environment, agent, brain, self.worlds, key)
-        return self._begin(environment, agent, cohort, *self.carried_over(state, brain), state.key)
+        step = jax.eval_shape(lambda: self._step(environment, agent, cohort, clock, key)[1])
+        replay = Replay.empty(self.replay, *step[:2])
+        target = jax.tree.map(jnp.copy, unfrozen(brain.weights, self.frozen))
+        return DQNState(cohort, optimiser, clock, key, replay, jnp.int32(0), target, jnp.int32(0))
 
     def update(
         self, environment: Environment, agent: Agent, state: DQNState
@@ -157,20 +159,6 @@ class DQN(QLearner):
         lesson = Lesson(past.observation, own_keys, past.ended, action, truths, targets)
         return jax.tree.map(lambda x: x[None], lesson)
 
-    def _begin(
-        self,
-        environment: Environment,
-        agent: Agent,
-        cohort: Cohort,
-        optimiser: Any,
-        clock: Any,
-        key: Any,
-    ) -> DQNState:
-        step = jax.eval_shape(lambda: self._step(environment, agent, cohort, jnp.int32(0), key)[1])
-        replay = Replay.empty(self.replay, *step[:2])
-        target = jax.tree.map(jnp.copy, unfrozen(cohort.brain.weights, self.frozen))
-        return DQNState(cohort, optimiser, clock, key, replay, jnp.int32(0), target, jnp.int32(0))
-
     def _step(
         self, environment: Environment, agent: Agent, cohort: Cohort, clock: Array, key: Array
     ) -> tuple[Cohort, Any]:
@@ -204,7 +192,7 @@ class DQN(QLearner):
                 cohort=state.cohort._replace(brain=brain._replace(weights=weights))
             )
 
-        def learn(number: Array, learning: tuple[Weights, Any]) -> tuple[Weights, Any]:
+        def learn(number: Array, learning: tuple[Weights, Adam]) -> tuple[Weights, Adam]:
             now, memories = with_weights(learning[0]), agent.blank_memory(brain.weights)
             lesson = self.lesson(agent, now, jr.fold_in(bout_key, number))
             return self.descend(agent, *learning, state.clock, memories, lesson)

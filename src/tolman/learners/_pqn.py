@@ -24,6 +24,7 @@ from tolman.core import (
 )
 from tolman.data import InputError
 
+from ._adam import Adam
 from ._q_learner import Lesson, QLearner
 from ._returns import lambda_returns
 
@@ -32,7 +33,7 @@ class PQNState(NamedTuple):
     """Everything that training carries from one update to the next."""
 
     cohort: Cohort
-    optimiser: Any
+    optimiser: Adam
     clock: Int[Array, ""]
     """The steps that each world has taken since the schedules began."""
     key: PRNGKeyArray
@@ -62,19 +63,18 @@ class PQN(QLearner):
             )
         return self
 
-    def init(self, environment: Environment, agent: Agent, key: PRNGKeyArray) -> PQNState:
-        self.learning_heads(environment)
-        brain_key, start_key, key = jr.split(key, 3)
-        brain = Brain.untrained(environment, agent, brain_key)
-        cohort = Cohort.start(environment, agent, brain, self.worlds, start_key)
-        return PQNState(cohort, self.fresh_optimiser(brain.weights), jnp.int32(0), key)
-
-    def restart(
-        self, environment: Environment, agent: Agent, state: PQNState, key: PRNGKeyArray
+    def begin(
+        self,
+        environment: Environment,
+        agent: Agent,
+        brain: Brain,
+        optimiser: Adam,
+        clock: Int[Array, ""],
+        key: PRNGKeyArray,
     ) -> PQNState:
-        brain = jax.tree.map(jnp.asarray, state.cohort.brain)
-        cohort = Cohort.start(environment, agent, brain, self.worlds, key)
-        return PQNState(cohort, *self.carried_over(state, brain), state.key)
+        start_key, key = jr.split(key)
+        cohort = Cohort.start(environment, agent, brain, self.worlds, start_key)
+        return PQNState(cohort, optimiser, clock, key)
 
     def update(
         self, environment: Environment, agent: Agent, state: PQNState
@@ -89,7 +89,7 @@ class PQN(QLearner):
                 f"`minibatches` must divide the {self.worlds} `worlds`. Change one of them."
             )
 
-        def learn(learning: tuple[Weights, Any], chosen: Array) -> tuple[Any, None]:
+        def learn(learning: tuple[Weights, Adam], chosen: Array) -> tuple[Any, None]:
             first = jax.tree.map(lambda x: x[chosen], memories)
             part = jax.tree.map(lambda x: x[:, chosen], lesson)
             return self.descend(agent, *learning, clock, first, part), None

@@ -1,12 +1,12 @@
 """What the Q-learners share: heads and their rewards, exploration, and the gradient step."""
 
+import abc
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
-import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from pydantic import Field
 
@@ -28,6 +28,7 @@ from tolman.core import (
 )
 from tolman.data import InputError, suggest
 
+from ._adam import Adam
 from ._frozen import replaced, trainable, unfrozen
 from ._losses import td_loss
 
@@ -103,6 +104,31 @@ class QLearner(Learner):
     def steps_per_update(self) -> int:
         return self.worlds * self.horizon
 
+    @abc.abstractmethod
+    def begin(
+        self,
+        environment: Environment,
+        agent: Agent,
+        brain: Brain,
+        optimiser: Adam,
+        clock: Int[Array, ""],
+        key: PRNGKeyArray,
+    ) -> State:
+        """The state at the start of a phase. It has a `cohort`, an `optimiser` and a `clock`."""
+
+    def init(self, environment: Environment, agent: Agent, key: PRNGKeyArray) -> State:
+        self.learning_heads(environment)
+        brain_key, key = jr.split(key)
+        brain = Brain.untrained(environment, agent, brain_key)
+        optimiser = Adam.start(trainable(brain.weights, self.frozen))
+        return self.begin(environment, agent, brain, optimiser, jnp.int32(0), key)
+
+    def restart(
+        self, environment: Environment, agent: Agent, state: State, key: PRNGKeyArray
+    ) -> State:
+        learned = (self.brain(state), state.optimiser, state.clock)
+        return _carry_over(self, environment, agent, learned, key)
+
     def brain(self, state: State) -> Brain:
         return state.cohort.brain
 
@@ -155,11 +181,11 @@ class QLearner(Learner):
         self,
         agent: Agent,
         weights: Weights,
-        optimiser: Any,
+        optimiser: Adam,
         clock: Int[Array, ""],
         memories: State,
         lesson: Lesson,
-    ) -> tuple[Weights, Any]:
+    ) -> tuple[Weights, Adam]:
         """One step of Adam on the heads' summed losses and the agent's own cost."""
 
         def loss(arrays: dict[str, Array]) -> tuple[Array, Weights]:
@@ -177,28 +203,29 @@ class QLearner(Learner):
             return sum(losses, jnp.asarray(agent.cost(now, lesson.truths), float)), practised
 
         gradient, practised = jax.grad(loss, has_aux=True)(trainable(weights, self.frozen))
-        direction, optimiser = self._adam().update(gradient, optimiser)
-        arrays, size = unfrozen(practised, self.frozen), self.step_size(clock)
-        arrays |= {name: arrays[name] - size * step for name, step in direction.items()}
+        limits = (self.max_gradient_norm, self.adam_epsilon)
+        changes, optimiser = optimiser.step(gradient, self.step_size(clock), *limits)
+        arrays = unfrozen(practised, self.frozen)
+        arrays |= {name: arrays[name] + change for name, change in changes.items()}
         return replaced(weights, arrays), optimiser
 
-    def fresh_optimiser(self, weights: Weights) -> Any:
-        """Adam's state before any step."""
-        return self._adam().init(trainable(weights, self.frozen))
 
-    def carried_over(self, state: State, brain: Brain) -> tuple[Any, Any]:
-        """Adam's state and the clock for a new phase. Adam begins again if `frozen` has changed."""
-        fresh = self.fresh_optimiser(brain.weights)
-        if self.restart_schedules:
-            return fresh, jnp.int32(0)
-        fits = jax.tree.structure(fresh) == jax.tree.structure(state.optimiser)
-        return state.optimiser if fits else fresh, state.clock
-
-    def _adam(self) -> optax.GradientTransformation:
-        return optax.chain(
-            optax.clip_by_global_norm(self.max_gradient_norm),
-            optax.scale_by_adam(eps=self.adam_epsilon),
-        )
+@jax.jit
+def _carry_over(
+    learner: QLearner,
+    environment: Environment,
+    agent: Agent,
+    learned: tuple[Brain, Adam, Array],
+    key: PRNGKeyArray,
+) -> State:
+    """Adam begins again with the schedules, and whenever other weights are frozen than before."""
+    brain, optimiser, clock = learned
+    fresh = Adam.start(trainable(brain.weights, learner.frozen))
+    if learner.restart_schedules:
+        optimiser, clock = fresh, jnp.int32(0)
+    elif fresh.means.keys() != optimiser.means.keys():
+        optimiser = fresh
+    return learner.begin(environment, agent, brain, optimiser, clock, key)
 
 
 def _linear(first: ArrayLike, last: ArrayLike, steps: Array, length: ArrayLike) -> Array:

@@ -89,7 +89,7 @@ class Replay(NamedTuple):
         )
 
     def sample(self, key: PRNGKeyArray, batch: int, n_step: int = 1) -> Past:
-        """Uniformly drawn steps, each with up to `n_step` − 1 after it. It needs two `add`s first."""
+        """Evenly drawn steps, each with up to `n_step` − 1 after it. It needs two `add`s first."""
         worlds, rows = self.ended.shape
         world_draw, *age_draws = jr.uniform(key, (1 + _DRAWS, batch))
         world = jnp.minimum((world_draw * worlds).astype(int), worlds - 1)

@@ -1,13 +1,15 @@
 """Layers that standardise activity."""
 
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-_EPSILON = 1e-5
+from ._dense import suits_cpu_kernels
+
+EPSILON = 1e-5
 _MOMENTUM = 0.1
 
 
@@ -24,9 +26,37 @@ class LayerNorm(eqx.Module):
 
     def __call__(self, sums: Float[Array, "*batch unit"]) -> Float[Array, "*batch unit"]:
         """Apply the layer."""
+        units = sums.shape[-1]
+        fits = self.scale.shape == self.shift.shape == (units,)
+        is_float32 = sums.dtype == self.scale.dtype == self.shift.dtype == jnp.float32
+        if fits and is_float32 and suits_cpu_kernels(32):  # These kernels take any width.
+            rows = _fast(sums.reshape(-1, units), self.scale[None], self.shift[None])
+            return rows.reshape(sums.shape)
         centred = sums - sums.mean(axis=-1, keepdims=True)
         variance = jnp.mean(centred**2, axis=-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + _EPSILON) * self.scale + self.shift
+        return centred * jax.lax.rsqrt(variance + EPSILON) * self.scale + self.shift
+
+
+@jax.custom_vjp
+def _fast(sums: Array, scale: Array, shift: Array) -> Array:
+    return _fast_forward(sums, scale, shift)[0]
+
+
+def _fast_forward(sums: Array, scale: Array, shift: Array) -> Any:
+    from ._cpu._norm import norm_forward
+
+    outputs, statistics = norm_forward([sums.shape, (len(sums), 2)], sums, scale, shift)
+    return outputs, (sums, scale, statistics)
+
+
+def _fast_backward(saved: Any, d_outputs: Array) -> Any:
+    from ._cpu._norm import norm_backward
+
+    sums, scale, _ = saved
+    return tuple(norm_backward([sums.shape, scale.shape, scale.shape], *saved, d_outputs))
+
+
+_fast.defvjp(_fast_forward, _fast_backward)
 
 
 class BatchNorm(eqx.Module):
@@ -60,4 +90,4 @@ class BatchNorm(eqx.Module):
         return self._apply(sums, mean, variance), moved
 
     def _apply(self, sums: Array, mean: Array, variance: Array) -> Array:
-        return (sums - mean) * (self.scale * jax.lax.rsqrt(variance + _EPSILON)) + self.shift
+        return (sums - mean) * (self.scale * jax.lax.rsqrt(variance + EPSILON)) + self.shift
