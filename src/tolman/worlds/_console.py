@@ -1,5 +1,6 @@
 """The Atari emulator, which plays any number of games by swapping their saved states."""
 
+import atexit
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from tolman.data import InputError, import_extra, suggest
 
-from ._court import SIDE, TOP
+from ._court import SIDE, TOP, WARM_UP
 from ._host import Readings
 
 _PONG_BALL, _PONG_GROUND = 14, 34  # In the console's palette.
@@ -50,7 +51,7 @@ class Console:
         dark = np.zeros(self._ale.getScreenDims(), np.uint8)
         self._switched_on = Moment(self._ale.cloneState(), dark, {}, 0.0, False)
         self._loaded: Moment | None = None
-        self.example = self.start(1).readings
+        self.example = self.start(WARM_UP).readings
 
     def start(self, frames: int) -> Moment:
         """A new game after this many idle frames."""
@@ -80,6 +81,9 @@ def console(game: str) -> Console:
     return Console(game)
 
 
+atexit.register(console.cache_clear)  # Else ale-py reports its objects as leaks.
+
+
 class Game:
     """One game at a time, decided by its seed and its actions."""
 
@@ -89,8 +93,7 @@ class Game:
 
     def reset(self, seed: int) -> Readings:
         self._random = np.random.default_rng(seed)
-        # The screen before the first frame has other colours.
-        self._moment = self._console.start(1 + int(self._random.integers(self._noops + 1)))
+        self._moment = self._console.start(WARM_UP + int(self._random.integers(self._noops + 1)))
         self._held: int | None = None
         self._earned = 0.0
         return self._moment.readings

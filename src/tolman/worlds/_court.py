@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+import numpy as np
+from jaxtyping import Array, Float
 
 from tolman.data import Layout
 
@@ -13,6 +14,8 @@ TOP = 34
 """The screen's row at which the court begins."""
 BALL, BAT = (2, 4), (4, 16)
 """Width and height, in pixels."""
+WARM_UP = 2
+"""Idle frames before any game. Until then the screen has other colours."""
 LAYOUT = Layout(bounds=(0, SIDE, 0, SIDE))
 
 
@@ -28,33 +31,18 @@ class Court(NamedTuple):
     opponent_score: Array
 
     @classmethod
-    def from_ram(cls, ram: Array) -> "Court":
+    def from_ram(cls, ram: Array | np.ndarray) -> "Court":
         return cls(*(ram[address].astype(int) for address in (49, 54, 51, 50, 14, 13)))
 
     def corners(self) -> tuple[tuple[Array | int, Array], ...]:
         """The left column and the top row of the ball, the paddle and the opponent."""
-        # The console decides two rows at a time, and near the right edge it does so a row early.
-        early = (self.ball_x >= 184) & (self.ball_y % 2 == 1)
+        # By the time it reaches the agent's paddle, the ball is drawn on even rows.
+        early = (self.ball_x >= 188) & (self.ball_y % 2 == 1)
         return (
             (self.ball_x - 49, self.ball_y - early - 14 - TOP),
             (140, self.paddle + self.paddle % 2 - 14 - TOP),
             (16, self.opponent - 15 - TOP),
         )
-
-    def silhouette(
-        self, size: int, rows: Int[Array, " row"], columns: Int[Array, " column"]
-    ) -> Array:
-        """Which of these cells of a `size` x `size` grid the ball or a paddle touches."""
-
-        def touched(cells: Array, first: Array | int, length: int) -> Array:
-            low, high = jnp.maximum(first, 0), jnp.minimum(first + length, SIDE) - 1
-            return (low <= high) & (low * size // SIDE <= cells) & (cells <= high * size // SIDE)
-
-        ball, paddle, opponent = (
-            touched(rows, top, height)[:, None] & touched(columns, left, width)
-            for (left, top), (width, height) in zip(self.corners(), (BALL, BAT, BAT), strict=True)
-        )
-        return ball | paddle | opponent
 
     def target(self) -> Float[Array, "2"]:
         """The column and row of the ball's centre, as fractions of the court."""

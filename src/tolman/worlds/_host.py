@@ -117,6 +117,9 @@ class HostWorld(World):
         count = len(keys)
         chosen = jnp.hstack([actions[name].reshape(count, -1) for name in self.actions()])
         chosen = chosen.astype(states.actions.dtype)
+        # Written before the host may read it, the past is updated in place and not copied.
+        past = states.actions.at[jnp.arange(count), states.steps].set(chosen)
+        states = states._replace(actions=past)
         kinds = (np.uint32, np.float32, bool, bool, bool, bool)
         shapes = _Step(self._shapes(count), *(jax.ShapeDtypeStruct((count,), k) for k in kinds))
         given = (states.cohort[0], states.stamp, chosen, states.resting)
@@ -127,12 +130,7 @@ class HostWorld(World):
             lambda: self._call(_Cohort.step, shapes, *given, states),
             lambda: first_try,
         )
-        states = states._replace(
-            stamp=step.stamp,
-            steps=states.steps + 1,
-            actions=states.actions.at[jnp.arange(count), states.steps].set(chosen),
-            readings=step.readings,
-        )
+        states = states._replace(stamp=step.stamp, steps=states.steps + 1, readings=step.readings)
         return Outcome(states, step.reward, step.ended, step.timed_out, step.succeeded)
 
     def _shapes(self, count: int) -> dict[str, jax.ShapeDtypeStruct]:

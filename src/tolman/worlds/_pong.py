@@ -11,7 +11,8 @@ from pydantic import Field
 from tolman.core import TRACED, Action, Discrete, Outcome, Space, World
 from tolman.data import Layout
 
-from ._court import BALL, BAT, LAYOUT, SIDE, Court
+from ._court import BALL, BAT, LAYOUT, SIDE, WARM_UP, Court
+from ._court_drawing import silhouette
 
 # The paddle is worked by a knob, whose resistance in ohms each frame of up or down changes.
 _KNOB_LOW, _KNOB_START, _KNOB_HIGH, _KNOB_TURN = 27_450, 408_823, 790_196, 23_000
@@ -41,17 +42,17 @@ class PongState(NamedTuple):
 
 @final
 class Pong(World):
-    """Atari's Pong without the emulator, for training. It follows the cartridge frame by frame.
+    """Atari's Pong without the emulator, for training. It has the cartridge's rules and pixels.
 
-    The actions are nothing, fire, up, down, up with fire and down with fire. A point is worth 1, and
-    one for the opponent -1. Firing as the ball meets the paddle speeds it up.
+    The actions are nothing, fire, up, down, up with fire and down with fire. A point is worth 1,
+    and one for the opponent -1. Firing as the ball meets the paddle speeds it up.
     """
 
     frame_skip: int = Field(4, ge=1, le=16)
     """Frames for which an action is held. There are 60 to a second."""
     sticky: Annotated[float, TRACED] = Field(0.0, ge=0, lt=1)
     """The chance, in each frame, that the last frame's action is repeated instead."""
-    noops: int = Field(30, ge=0, lt=_FIRST_SERVE - 1)
+    noops: int = Field(30, ge=0, lt=_FIRST_SERVE - WARM_UP)
     """A game starts after a random number of idle frames, up to this."""
     pause: Annotated[int, TRACED] = Field(63, ge=2, le=1000)
     """Frames from a point to the next serve. The cartridge takes 63; fewer save training time."""
@@ -68,7 +69,7 @@ class Pong(World):
         return {"act": Discrete(6)}
 
     def reset(self, key: PRNGKeyArray) -> PongState:
-        frames = 1 + jr.randint(key, (), 0, self.noops + 1)
+        frames = WARM_UP + jr.randint(key, (), 0, self.noops + 1)
         zero = jnp.zeros_like(frames)
         opponent = jnp.maximum(22 - 2 * (frames - (frames + 6) // 8), 0)
         return PongState(
@@ -108,7 +109,9 @@ class Pong(World):
     ) -> Bool[Array, "row column"]:
         """Which cells of a `size` x `size` grid, or of some of its lines, hold ball or paddle."""
         rows, columns = (jnp.arange(size) if cells is None else cells for cells in (rows, columns))
-        return state.court.silhouette(size, rows, columns)
+        # The knobs are measured in turn, and the second player's never moves.
+        measured = _reading(jnp.where(state.clock % 2, _KNOB_START, state.knob))
+        return silhouette(state.court, measured, size, rows, columns)
 
     def target(self, state: PongState) -> Float[Array, "2"]:
         """The ball's column and row as fractions of the picture. NaN if none is in play."""
