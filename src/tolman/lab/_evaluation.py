@@ -1,6 +1,5 @@
 """Recording an agent: as it is, lesioned, or led along prescribed actions."""
 
-import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -42,6 +41,7 @@ def record(
     follow: Recording | None = None,
     senses: bool = False,
     episode: int | None = None,
+    steps: int | None = None,
 ) -> Recording:
     """Play `evaluation.episodes` episodes in each probe, with the brain frozen.
 
@@ -53,6 +53,7 @@ def record(
         follow: A recording of the same probes and episodes, whose actions replace the agent's.
         senses: Also record what it takes to draw the senses.
         episode: The one episode of each probe to keep, if not all.
+        steps: Keep only so many of each episode's first steps.
     """
     count = evaluation.episodes
     if follow is not None and len(episode_starts(follow)) != count * len(probes):
@@ -60,7 +61,8 @@ def record(
     parts = []
     for index, environment in enumerate(probes.values()):
         script = {} if follow is None else _script(follow, index, environment)
-        part = _play(environment, agent, brain, evaluation, key, lesion, script, senses, episode)
+        given = (lesion, script, senses, episode, steps)
+        part = _play(environment, agent, brain, evaluation, key, *given)
         part["behaviour"]["episode"] += index * count
         part["behaviour"]["probe"] = np.full(len(part["behaviour"]["episode"]), index, np.int16)
         parts.append(part)
@@ -108,6 +110,7 @@ def _play(
     script: Mapping[str, np.ndarray],
     senses: bool,
     only: int | None,
+    most: int | None,
 ) -> dict[str, dict[str, np.ndarray]]:
     """The first episode of each member of a cohort, one after another."""
     limit = environment.world.time_limit
@@ -117,7 +120,7 @@ def _play(
     wanted = slice(None) if only is None else slice(only, only + 1)
     over, pieces = np.ones(evaluation.episodes, bool), []
     over[wanted] = False
-    for first in itertools.count(0, steps):
+    for first in range(0, min(most or limit, limit), steps):
         times = np.arange(first, first + steps)
         given = {name: actions.take(times, axis=0, mode="clip") for name, actions in script.items()}
         cohort, piece = advance(
@@ -130,7 +133,8 @@ def _play(
         if over.all():
             break
     whole = jax.tree.map(lambda *arrays: np.concatenate(arrays), *pieces)
-    lengths = whole.pop("finished").argmax(axis=0) + 1
+    finished = whole.pop("finished")[:most]
+    lengths = np.where(finished.any(axis=0), finished.argmax(axis=0) + 1, len(finished))
     episode, time = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
     kept = jax.tree.map(lambda array: array[time, episode], whole)
     kept["behaviour"]["episode"] = episode.astype(np.int32) + (only or 0)
