@@ -36,16 +36,16 @@ def read_frames(path: Path, side: int) -> Iterator[Frame]:
     to 1, unless they hold values beyond that.
     """
     check_file(path)
-    size = None
+    size: list[int] = []
     for image, seconds in _video(path) if path.suffix.lower() in _VIDEOS else _picture(path, side):
         if max(image.size) > _MOST_ELONGATED * min(image.size):
             raise InputError(
                 f"{path} has {image.width:,} × {image.height:,} pixels. Crop it so that one side "
                 f"is at most {_MOST_ELONGATED} times the other."
             )
-        size = size or tuple(round(length * side / min(image.size)) for length in image.size)
+        size = size or [round(length * side / min(image.size)) for length in image.size]
         yield Frame(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), seconds)
-    if size is None:
+    if not size:
         raise InputError(f"{path} holds no frames. Check that it is the right file.")
 
 
@@ -153,7 +153,9 @@ def _write_gif(path: Path, frames: Iterator[Frame]) -> None:
                 file.writelines(header[0])
             patch, corner = _changes(image, previous or ImageChops.invert(image))
             options = {"transparency": _CLEAR, "disposal": 1, "include_color_table": True}
-            file.writelines(GifImagePlugin.getdata(patch, corner, duration=20 * length, **options))
+            pieces = GifImagePlugin.getdata(patch, corner, duration=20 * length, **options)
+            file.writelines(pieces)
+            pieces.clear()  # Pillow keeps this list in a reference cycle.
             previous = image
         file.write(b";")
 

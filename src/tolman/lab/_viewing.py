@@ -33,10 +33,11 @@ class _Screen(World):
     def actions(self) -> dict[str, Any]:
         return {}
 
-    def reset(self, *_: Any) -> NoReturn:  # type: ignore[override]
+    def reset(self, *_: Any) -> NoReturn:
         raise NotImplementedError("Pictures come from a file.")
 
-    step = reset  # type: ignore[assignment]
+    def step(self, *_: Any) -> NoReturn:
+        raise NotImplementedError("Pictures come from a file.")
 
 
 class Viewer(Settings):

@@ -13,7 +13,15 @@ from tolman.data import Recording, layout_of
 
 from ._colours import DISTINCT, INK, MAP_COLOURS
 from ._maps import MAP_LIMIT, deviations
-from ._scene import RAY_COLOURS, RAY_INKS, door_states, picture_bytes, ray_ends, segment_ink
+from ._scene import (
+    RAY_COLOURS,
+    RAY_INKS,
+    door_states,
+    picture_bytes,
+    ray_ends,
+    segment_ink,
+    square_views,
+)
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
@@ -22,7 +30,6 @@ _SKY, _FLOOR, _TRAIL, _AGENT = "#14171c", "#343941", DISTINCT[0], DISTINCT[1]
 _SEEN = [*RAY_INKS[: len(RAY_COLOURS) - 1], "#ffffff"]
 _LONGEST_TRAIL = 1000
 _MOST_UNITS = 1024
-_MOST_ELONGATED = 5  # Of a longer arena, the stretch around the agent is shown.
 _OVERHANG = 16  # Walls and the agent reach this far out of the arena's box.
 
 
@@ -41,13 +48,9 @@ class FromAbove:
     def __init__(self, episode: Recording, box: Box) -> None:
         self.titles, self.box = {"The world": box}, box
         layout, self.doors = layout_of(episode), door_states(episode)
-        corners = np.reshape(layout.bounds, (2, 2)).T
-        sides = corners[1] - corners[0]
-        span = min(sides.max(), _MOST_ELONGATED * sides.min()) or sides.max() or 1
-        self.scale = np.array([1, -1]) * (box[2] - box[0]) / span
         self.trail = np.column_stack([episode["x"], episode["y"]])
-        middle, slack = corners.mean(axis=0), np.maximum(sides - span, 0) / 2
-        self.centres = middle + np.clip(np.nan_to_num(self.trail - middle), -slack, slack)
+        self.centres, span = square_views(layout, self.trail)
+        self.scale = np.array([1, -1]) * (box[2] - box[0]) / span
         self.ray_ends, self.colours = ray_ends(episode)
         self.heading = episode["heading"].values if "heading" in episode else None
         self.segments = [(segment, segment_ink(segment)) for segment in layout.segments]

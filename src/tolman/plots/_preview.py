@@ -21,11 +21,12 @@ from ._scene import (
     picture_names,
     picture_title,
     ray_ends,
+    square_views,
 )
 from ._style import panels, style
 
 _MOST_BARS = 400
-_MOST_COLUMNS = 4
+_MOST_COLUMNS = 3
 
 
 @style()
@@ -39,7 +40,7 @@ def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
     count = has_arena + len(pictures) + len(others)
     rows = math.ceil(count / _MOST_COLUMNS)
     columns = math.ceil(count / rows)
-    figure, axes = panels(rows, columns, height=None if pictures else 3.2 * rows)
+    figure, axes = panels(rows, columns, height=rows * min(3.2, 7.4 / columns))
     if has_arena:
         _starting_poses(axes.pop(0), starts)
     for name in pictures:
@@ -48,7 +49,10 @@ def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
         where = " at the marked start" if has_arena and columns < 3 else ""
         _observation(axes.pop(0), values, f"The sense “{name}”{where}")
     for ax in axes:
-        ax.remove()
+        ax.set_axis_off()
+    for ax in figure.axes if pictures else ():
+        if ax.get_aspect() == "auto":
+            ax.set_box_aspect(1)
     return figure
 
 
@@ -65,7 +69,7 @@ def _observation(ax: Axes, values: np.ndarray, title: str) -> None:
     if is_picture(values.shape):
         _picture(ax, picture_bytes((values - values.min()) / (np.ptp(values) or 1)), title)
         return
-    flat = values.ravel()
+    flat = values.ravel().round(6)
     if flat.size <= _MOST_BARS:
         ax.bar(np.arange(flat.size), flat, color=DISTINCT[0], linewidth=0)
     else:
@@ -83,4 +87,7 @@ def _starting_poses(ax: Axes, starts: Recording) -> None:
     ax.add_collection(LineCollection(rays, colors=[RAY_INKS[c] for c in colours], linewidths=0.6))
     ax.scatter(x[0], y[0], 30, color=INK, zorder=3)
     arena(ax, layout_of(starts), open_doors=open_doors)
+    ((middle_x, middle_y), *_), span = square_views(layout_of(starts), np.column_stack([x, y]))
+    half = 0.53 * span
+    ax.set(xlim=(middle_x - half, middle_x + half), ylim=(middle_y - half, middle_y + half))
     ax.set_title(f"{len(x)} starts")

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from tolman.data import Recording, Segment, layout_of
+from tolman.data import Layout, Recording, Segment, layout_of
 
 from ._colours import on_paper
 
@@ -14,6 +14,7 @@ RAY_INKS = (*(on_paper(colour) for colour in RAY_COLOURS[:-1]), "#7d838c", "#cfd
 """The ink for each value of `rays_colour`; the last, at -1, is for a ray that hit nothing."""
 
 _GOAL_INK = "#00906b"
+_MOST_ELONGATED = 5
 _FROM_ABOVE = ("world_image", "court_image")
 
 
@@ -52,6 +53,17 @@ def ray_ends(
         to_edges = (np.where(direction >= 0, (x1, y1), (x0, y0)) - start) / direction
     reach = np.fmin(distance, np.fmin.reduce(np.abs(to_edges), axis=-1))
     return start + reach[..., None] * direction, colour.astype(int)
+
+
+def square_views(
+    layout: Layout, places: Float[np.ndarray, "time 2"]
+) -> tuple[Float[np.ndarray, "time 2"], float]:
+    """The centres and the side of squares that show the arena, or a long one around each place."""
+    corners = np.reshape(layout.bounds, (2, 2)).T
+    middle, sides = corners.mean(axis=0), corners[1] - corners[0]
+    span = min(sides.max(), _MOST_ELONGATED * sides.min()) or sides.max() or 1
+    slack = np.maximum(sides - span, 0) / 2
+    return middle + np.clip(np.nan_to_num(places - middle), -slack, slack), float(span)
 
 
 def is_picture(shape: tuple[int, ...]) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, final
 import jax
 import jax.numpy as jnp
 import jax.random as jr
+import numpy as np
 from jaxtyping import Array, Bool, Complex, Float, PRNGKeyArray
 from pydantic import Field, field_validator, model_validator
 
@@ -99,7 +100,7 @@ class CorticalPhosphenes(Sense):
 
     @model_validator(mode="after")
     def _implant_is_on_the_map(self) -> Self:
-        if self.implant and not self.retinotopy.implanted(self.implant)[1].any():
+        if self.implant and not np.any(self.retinotopy.implanted(self.implant)[1]):
             raise ValueError(
                 "has no electrode in the primary visual cortex. Check the implant's unit, and "
                 "measure from the fovea's place"
@@ -136,6 +137,7 @@ class CorticalPhosphenes(Sense):
             place, on_map = self.retinotopy.scattered(
                 self.electrodes, self.field_of_view / 2, keys[0]
             )
+        place, on_map = jnp.asarray(place), jnp.asarray(on_map)
         threshold = self.threshold + self.threshold_spread * jr.normal(keys[1], place.shape)
         works = on_map & (jr.uniform(keys[2], place.shape) >= self.dropout)
         return Electrodes(place, jnp.maximum(threshold, 0), works)
@@ -170,12 +172,12 @@ class CorticalPhosphenes(Sense):
         return Tissue(currents, activation, tissue.habituation + change * seconds)
 
     def brightness(self, tissue: Tissue) -> Float[Array, " electrode"]:
-        """Each phosphene's peak, from 0 to 1. Without current it has no size, and so counts as 0."""
+        """Each phosphene's peak, from 0 to 1. Without current it has no size, and so is 0."""
         shows = (tissue.activation > self.array().threshold) & (tissue.current > 0)
         return jnp.where(shows, jax.nn.sigmoid(_SLOPE * (tissue.activation - _HALF_BRIGHT)), 0)
 
     def sizes(self, tissue: Tissue) -> Float[Array, " electrode"]:
-        """Each phosphene's standard deviation in degrees: half the radius that the current reaches."""
+        """Each phosphene's standard deviation, in degrees: half as far as the current spreads."""
         magnification = self.retinotopy.magnification(abs(self.array().place))
         return 0.5 * jnp.sqrt(tissue.current / _SPREAD) / magnification
 

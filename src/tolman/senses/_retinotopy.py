@@ -6,13 +6,13 @@ from typing import Any, Literal
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
-from jaxtyping import Array, Bool, Complex, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Complex, PRNGKeyArray
 from pydantic import Field
 
 from tolman.core import Settings
 from tolman.data import Implant
 
-Placed = tuple[Complex[Array, " electrode"], Bool[Array, " electrode"]]
+Placed = tuple[Complex[ArrayLike, " electrode"], Bool[ArrayLike, " electrode"]]
 """Each electrode's place in the visual field, and whether it is on the map at all."""
 
 
@@ -37,11 +37,11 @@ class Retinotopy(Settings):
     def to_cortex(self, place: Any) -> Any:
         """From complex degrees to complex millimetres."""
         z = self._turned(place, self.alpha)
-        return self.k * jnp.log((1 + z / self.a) / (1 + z * self._closing))
+        return self.k * _maths(place).log((1 + z / self.a) / (1 + z * self._closing))
 
     def to_field(self, place: Any) -> Any:
         """From complex millimetres to complex degrees."""
-        grown = jnp.exp(place / self.k)
+        grown = _maths(place).exp(place / self.k)
         return self._turned((grown - 1) / (1 / self.a - grown * self._closing), 1 / self.alpha)
 
     def magnification(self, eccentricity: Any) -> Any:
@@ -68,14 +68,15 @@ class Retinotopy(Settings):
         """The places of given electrodes."""
         x, y = np.array(implant.x), np.array(implant.y)
         if implant.unit == "degrees":
-            return jnp.asarray(x + 1j * y), jnp.ones(len(x), bool)
-        return self._seen(jnp.asarray(abs(x) + 1j * y), x < 0)
+            return x + 1j * y, np.ones(len(x), bool)
+        with np.errstate(all="ignore"):  # far off the map
+            return self._seen(abs(x) + 1j * y, x < 0)
 
-    def _seen(self, cortical: Array, right_hemisphere: np.ndarray) -> Placed:
-        place = self.to_field(cortical)
+    def _seen(self, cortical: Any, right_hemisphere: np.ndarray) -> Placed:
+        place, where = self.to_field(cortical), _maths(cortical).where
         # The exponential repeats along y, and the map is its middle strip.
         on_map = (place.real >= -1e-4) & (abs(cortical.imag) <= self.k * math.pi / 2)
-        return jnp.where(on_map, jnp.where(right_hemisphere, -place.conj(), place), 0), on_map
+        return where(on_map, where(right_hemisphere, -place.conj(), place), 0), on_map
 
     @property
     def _closing(self) -> float:
@@ -84,4 +85,10 @@ class Retinotopy(Settings):
     def _turned(self, place: Any, factor: float) -> Any:
         if self.model != "wedge-dipole":
             return place
-        return jnp.abs(place) * jnp.exp(1j * factor * jnp.angle(place))
+        maths = _maths(place)
+        return abs(place) * maths.exp(1j * factor * maths.angle(place))
+
+
+def _maths(place: Any) -> Any:
+    """NumPy for what is known beforehand, so that checking settings starts no device."""
+    return jnp if isinstance(place, Array) else np

@@ -18,6 +18,11 @@ _PAIRS = (("x", "y"), ("eccentricity", "angle"))
 _ROLES = {"ecc": "eccentricity", "polarangle": "angle", "posx": "x", "posy": "y"}
 _MILLIMETRES = {word: 10 * size for word, size in CENTIMETRES.items()}
 _DEGREES = dict.fromkeys(DEGREES, 1.0) | dict.fromkeys(RADIANS, 180 / math.pi)
+_SUMMARIES = [
+    spelling
+    for word in ("total", "sum", "mean", "average")
+    for spelling in (word, word.title(), word.upper())
+]
 _HEADERS = (
     "`x_mm,y_mm` for places on the flattened cortex, or `x_deg,y_deg` or "
     "`eccentricity_deg,angle_deg` for places in the visual field"
@@ -60,25 +65,31 @@ def read_implant(path: str | Path) -> Implant:
     pairs = [pair for pair in _PAIRS if set(pair) <= set(names)]
     if len(pairs) > 1 or max(map(names.count, (*pairs[0], "hemisphere"))) > 1:
         raise InputError(f"{path} gives positions more than once. Keep one pair of such columns.")
+    if "z" in names:
+        raise InputError(
+            f"{path} has a `z`, but the map is of a flattened cortex. Write {_HEADERS}."
+        )
     columns, is_polar = [names.index(name) for name in pairs[0]], pairs[0] != ("x", "y")
     on_cortex = labels[columns[0]] in _MILLIMETRES and not is_polar
     factors = [(_MILLIMETRES if on_cortex else _DEGREES).get(labels[i]) for i in columns]
     if None in factors:
         found = " and ".join(f"`{sheet.header.names[i]}`" for i in columns)
         raise InputError(f"{path} has {found}, whose unit is not clear. Write {_HEADERS}.")
-    sides = [names.index("hemisphere")] if on_cortex and "hemisphere" in names else []
+    others = [i for i in range(len(names)) if i not in columns]
     # No position runs to thousands, so any comma in a number is its decimal mark.
     cells = (row[i] for row in sheet.top[sheet.header.height :] for i in columns if i < len(row))
-    table = sheet.columns(columns, sides, decimal="," if "," in "".join(cells) else ".")
+    table = sheet.columns(columns, others, decimal="," if "," in "".join(cells) else ".")
     if len(table) > MOST_ELECTRODES:
         raise InputError(f"{path} has {len(table):,} rows. The limit is {MOST_ELECTRODES:,}.")
     for line in table.index[~np.isfinite(table[columns]).all(axis=1)]:
         raise InputError(f"Line {line} of {path} lacks a position. Fill it in, or remove the line.")
+    for line in table.index[table[others].isin(_SUMMARIES).any(axis=1)]:
+        raise InputError(f"Line {line} of {path} sums up the others. Remove it.")
     x, y = (table[columns].to_numpy() * np.array(factors)).T
     if is_polar:
         x, y = x * np.cos(np.radians(y)), x * np.sin(np.radians(y))
-    for side in sides:
-        x = np.abs(x) * _signs(table[side], path)
+    if on_cortex and "hemisphere" in names:
+        x = np.abs(x) * _signs(table[names.index("hemisphere")], path)
     unit: Literal["mm", "degrees"] = "mm" if on_cortex else "degrees"
     return Implant(name=path.stem, unit=unit, x=tuple(x), y=tuple(y))
 
@@ -90,7 +101,7 @@ def _roles(headers: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _header(rows: Rows) -> Header | None:
-    """The first row that names a pair of positions, with a row of units under it if there is one."""
+    """The first row that names a pair of positions, with any row of units under it."""
     filled = [(line, row) for line, row in enumerate(rows, start=1) if any(row)]
     for (height, row), (next_height, below) in zip(filled, [*filled[1:], (0, [])], strict=True):
         if any(set(pair) <= set(_roles(row)[0]) for pair in _PAIRS):

@@ -89,7 +89,7 @@ def _follow(marks: np.ndarray, stride: int, seeds: np.ndarray, queue: np.ndarray
             for i in range(8 * eight, 8 * eight + 8):
                 queue[np.uintp(end)] = i + stride + 1
                 marks[np.uintp(i + stride + 1)] += seeds[i]
-                end += np.intp(seeds[i])
+                end += int(seeds[i] != 0)
     start = 0
     while start < end:
         centre = np.intp(queue[np.uintp(start)])
@@ -100,7 +100,7 @@ def _follow(marks: np.ndarray, stride: int, seeds: np.ndarray, queue: np.ndarray
             weak = marks[neighbour] & _WEAK
             marks[neighbour] += weak
             queue[np.uintp(end)] = neighbour
-            end += np.intp(weak)
+            end += int(weak != 0)
 
 
 @jit

@@ -102,7 +102,7 @@ def result_array(frame: int, index: int, dtype: Any, rank: int) -> np.ndarray:
 
 @_inlined
 def _array(address: int, dtype: Any, rank: int) -> np.ndarray:
-    shape = to_fixed_tuple(_shape(address, rank), rank)
+    shape: Any = to_fixed_tuple(_shape(address, rank), rank)  # type: ignore[call-arg]
     return numba.carray(_untyped(_words(address)[_BUFFER_DATA]), shape, dtype)
 
 
