@@ -25,8 +25,8 @@ class GymnasiumEnvironment(gymnasium.Env):
     """One episode at a time of a world and its senses.
 
     One sense gives a Box, and several a Dict by their names; likewise for action heads. `info`
-    holds the world's true variables and, after a step, `is_success` and `shaping`: the training aid
-    that tolman's own learners would add to the reward.
+    holds the world's true variables, except those that are NaN, and, after a step, `is_success` and
+    `shaping`: the training aid that tolman's own learners would add to the reward.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 15}
@@ -70,7 +70,8 @@ class GymnasiumEnvironment(gymnasium.Env):
         return _picture(self._layout, self._variables)
 
     def _shown(self, seen: dict[str, Array], variables: dict[str, Array]) -> tuple[Any, Any]:
-        self._variables = {name: np.array(value)[()] for name, value in variables.items()}
+        values = {name: np.array(value)[()] for name, value in variables.items()}
+        self._variables = {name: v for name, v in values.items() if not np.isnan(v).all()}
         arrays = {name: np.array(values) for name, values in seen.items()}
         return arrays if len(arrays) > 1 else arrays.popitem()[1], dict(self._variables)
 
@@ -137,13 +138,14 @@ def _picture(layout: Layout, variables: dict[str, Any]) -> np.ndarray:
         return _PIXELS + scale * np.array([x - (x0 + x1) / 2, (y0 + y1) / 2 - y])
 
     image = Image.new("RGB", (2 * _PIXELS, 2 * _PIXELS), "white")
-    pen, here = ImageDraw.Draw(image), pixel(variables["x"], variables["y"])
+    pen = ImageDraw.Draw(image)
     for segment in layout.segments:
         if not (segment.kind == "door" and variables.get(f"{segment.name}_open")):
             pen.line([*pixel(*segment.start), *pixel(*segment.end)], plots.segment_ink(segment), 6)
-    pen.circle(tuple(here), 12, "#d55e00")
-    if (heading := variables.get("heading")) is not None:
-        pen.line(
-            [*here, *(here + 30 * np.array([np.cos(heading), -np.sin(heading)]))], "#d55e00", 6
-        )
+    if "x" in variables:
+        here = pixel(variables["x"], variables["y"])
+        pen.circle(tuple(here), 12, "#d55e00")
+        if (heading := variables.get("heading")) is not None:
+            nose = here + 30 * np.array([np.cos(heading), -np.sin(heading)])
+            pen.line([*here, *nose], "#d55e00", 6)
     return np.array(image.reduce(2))
