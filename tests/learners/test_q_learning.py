@@ -11,7 +11,7 @@ import pytest
 from tolman.agents import GRU, QNetwork
 from tolman.core import Agent, Box, Discrete, Environment, Outcome, Response, Sense, World
 from tolman.data import InputError
-from tolman.learners import DQN, PQN, Replay, lambda_returns, n_step_return, td_loss
+from tolman.learners import DQN, PPO, PQN, Replay, lambda_returns, n_step_return, td_loss
 from tolman.learners._adam import Adam
 
 # These programs take far longer to optimise than to run.
@@ -133,6 +133,7 @@ def test_returns():
 
 SMALL = {"worlds": 2, "horizon": 60, "discount": 0.9, "sense_discount": 0.5}
 UNTAUGHT = {**SMALL, "replay": 100, "batch": 2000, "learning_starts": 1000}
+POINTS = {"reward_ends_return": True, "reward_scale": 3.0}
 
 
 @pytest.mark.parametrize(
@@ -163,14 +164,14 @@ def test_one_step_targets(learner):
 @pytest.mark.parametrize(
     "learner",
     [
-        DQN(**UNTAUGHT | {"horizon": 61}, n_step=9, reward_ends_return=True, heads=("move",)),
-        PQN(**SMALL, trace_decay=1.0, reward_ends_return=True, random_heads=("look",)),
+        DQN(**UNTAUGHT | {"horizon": 61}, n_step=9, **POINTS, heads=("move",)),
+        PQN(**SMALL, trace_decay=1.0, **POINTS, random_heads=("look",)),
     ],
     ids=["dqn", "pqn"],
 )
 def test_long_returns_stop_at_a_point_and_at_the_time_limit(learner):
     lesson = lesson_of(learner, Corridor(time_limit=5, rewarded=2), Glance(name="count"))
-    expected = np.take([0.9, 1, 0.9**3 * 5, 0.9**2 * 5, 0.9 * 5], lesson.observation["count"])
+    expected = np.take([0.9 * 3, 3, 0.9**3 * 5, 0.9**2 * 5, 0.9 * 5], lesson.observation["count"])
     assert list(lesson.targets) == ["move"]
     np.testing.assert_allclose(lesson.targets["move"], expected, rtol=1e-6)
     assert set(lesson.action["look"]) == ({0, 1, 2} if learner.random_heads else {2})
@@ -217,6 +218,19 @@ def test_an_update_makes_no_copy_of_the_replay():
     use = jit(DQN.update, donate_argnums=3).lower(*parts, state).compile().memory_analysis()
     assert use.alias_size_in_bytes > 200_000 * 256
     assert use.temp_size_in_bytes < 200_000
+
+
+def test_a_population_and_ppo_can_be_traced():
+    """A GPU trains under `vmap`, and the Q-network has what PPO needs."""
+    parts = Environment(Corridor(), (Noise(),)), QNetwork(widths=())
+
+    def rewards(key):
+        learners = (DQN(horizon=3), PPO(worlds=1, horizon=3, minibatches=1))
+        return [own.update(*parts, own.init(*parts, key))[1].total_reward for own in learners]
+
+    assert [own.shape for own in jax.eval_shape(jax.vmap(rewards), jr.split(jr.key(0)))] == [
+        (2, 3, 1)
+    ] * 2
 
 
 class Cue(World):

@@ -85,6 +85,8 @@ class QLearner(Learner):
     """γ: the worth of a reward one step later."""
     sense_discount: Annotated[float, TRACED] = Field(0.9, ge=0, le=1)
     """γ for the heads of a sense that has a reward of its own."""
+    reward_scale: Annotated[float, TRACED] = Field(1.0, gt=0)
+    """Multiplies what the world's heads learn from. Values beyond about ten are slow to learn."""
     reward_ends_return: bool = False
     """Value nothing beyond a reward of the world, as when each point of a game stands alone."""
     loss: Literal["squared", "huber"] = "squared"
@@ -174,7 +176,7 @@ class QLearner(Learner):
                 own |= dict.fromkeys(sense.actions(), Payoff(reward, self.sense_discount * ones))
                 shared = shared if sense.actions() else shared + reward
         goes_on = ones * (after.reward == 0) if self.reward_ends_return else ones
-        usual = Payoff(shared, self.discount * goes_on)
+        usual = Payoff(self.reward_scale * shared, self.discount * goes_on)
         return {name: own.get(name, usual) for name in self.learning_heads(environment)}
 
     def descend(
