@@ -33,6 +33,8 @@ from ._setup import Onset as Onset
 from ._setup import Phase as Phase
 from ._setup import Setup as Setup
 from ._slurm_settings import Slurm as Slurm
+from ._status import Status as Status
+from ._status import status_of as status_of
 from ._study import Analysis as Analysis
 from ._study import Study as Study
 from ._tables import Table as Table
