@@ -1,3 +1,11 @@
+import os
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+import filelock
 import pytest
 
 TINY = """
@@ -66,8 +74,8 @@ def tiny_jobs(tiny):
     from tolman.lab._job import jobs_of
     from tolman.studies import resolve
 
-    def make(folder, **changes):
-        experiment = resolve(tiny, changes)[1]
+    def make(folder, source=tiny, **changes):
+        experiment = resolve(source, changes)[1]
         folder.mkdir(exist_ok=True)
         enrol(folder, experiment)
         return jobs_of(experiment, folder, "tiny")
@@ -98,3 +106,90 @@ def contents():
         return {str(path.relative_to(folder)): readers[path.suffix](path) for path in files}
 
     return read
+
+
+TOY = """
+steps = 400
+seeds = 2
+world = { kind = "own_toys:Line", time_limit = 4 }
+senses = [{ kind = "own_toys:Place" }]
+agent = { kind = "own_toys:Reflex" }
+learner = { kind = "own_toys:Drift" }
+checkpoints = { count = 2 }
+evaluation = { episodes = 2 }
+slurm = { partition = "main", minutes = 30, cpus = 1, jobs = 2 }
+"""
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """An experiment file of 40 updates, with its author's own parts in a module beside it."""
+    folder = tmp_path_factory.mktemp("toy")
+    shutil.copy(Path(__file__).with_name("toys.py"), folder / "own_toys.py")
+    (folder / "toy.toml").write_text(TOY)
+    return folder / "toy.toml"
+
+
+@pytest.fixture(scope="session")
+def toy_jobs(toy, tiny_jobs):
+    """Makes the jobs of that experiment, as `tiny_jobs` does."""
+    return partial(tiny_jobs, source=toy)
+
+
+@pytest.fixture(scope="session")
+def unbroken_toys(toy_jobs, tmp_path_factory):
+    """The folder of the toy experiment, raised by a local worker and not analysed."""
+    from rich.console import Console
+
+    from tolman.lab._choice import at_work
+    from tolman.lab._population import raise_population
+
+    jobs = toy_jobs(folder := tmp_path_factory.mktemp("unbroken-toys"))
+    with at_work(folder, "local", 1, None, Console(quiet=True)) as target:
+        assert not raise_population(jobs, target, Console(quiet=True))
+    return folder
+
+
+class Desk:
+    """Where a test watches and holds toy agents."""
+
+    def __init__(self, path):
+        self.path, self.hold = path, path / "hold"
+        self.setting = {"learner.desk": str(path)}
+
+    def updates(self):
+        """The agent's tag, the update's number and the process, for each update begun."""
+        log = self.path / "log"
+        lines = log.read_text().split("\n")[:-1] if log.exists() else []
+        return [tuple(map(int, line.split())) for line in lines]
+
+    def held(self):
+        """The processes that have come to update 25."""
+        return [process for _, number, process in self.updates() if number == 25]
+
+    @staticmethod
+    def until(condition):
+        deadline = time.monotonic() + 600
+        while not (result := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return result
+
+
+@pytest.fixture
+def desk(tmp_path_factory):
+    own = Desk(tmp_path_factory.mktemp("desk"))
+    yield own
+    own.hold.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    """The one-node cluster of `.ci/slurm`. Tests never submit to any other."""
+    if not (configuration := os.environ.get("TOLMAN_TEST_SLURM")):
+        pytest.skip("TOLMAN_TEST_SLURM does not name a Slurm that `.ci/slurm` started")
+    pytest.importorskip("submitit")
+    monkeypatch.setenv("SLURM_CONF", configuration)
+    with filelock.FileLock(f"{configuration}.lock"):  # Tests pre-empt and cancel jobs.
+        yield
+        subprocess.run(["scancel", "--me"], check=True)

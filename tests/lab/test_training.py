@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import jax
@@ -11,17 +10,12 @@ from tolman.analysis import episode_table
 from tolman.data import InputError
 from tolman.lab import _training
 from tolman.lab._ledger import Ledger
-from tolman.lab._training import train, train_together
+from tolman.lab._training import complete, train, train_together
 from tolman.lab._upbringing import record_checkpoints
 
 
 class Killed(BaseException):
     pass
-
-
-def complete(job):
-    train(job)
-    record_checkpoints(job)
 
 
 @pytest.fixture(scope="module")
@@ -94,11 +88,10 @@ def test_a_kill_in_the_middle_of_every_write(tiny_jobs, tmp_path, unbroken, cont
     assert contents(job.folder.path) == contents(unbroken.agent("rare-0").job.folder.path)
 
 
-def test_a_damaged_state_is_named_and_not_trusted(tiny_jobs, tmp_path, unbroken):
-    job = tiny_jobs(tmp_path)[0]
-    shutil.copytree(unbroken.agent("rare-0").job.folder.path, job.folder.path)
+def test_a_damaged_state_is_named_and_not_trusted(tiny_jobs, tmp_path):
+    killed_at(15, job := tiny_jobs(tmp_path)[0])
     job.folder.state.write_bytes(job.folder.state.read_bytes()[:-1])
-    with pytest.raises(InputError, match=r"state\.safetensors is missing or damaged.*Delete"):
+    with pytest.raises(InputError, match=r"state\.safetensors is missing or damaged.*again"):
         train(job)
 
 

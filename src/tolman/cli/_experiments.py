@@ -43,7 +43,7 @@ def run(
     steps: int | None = None,
     set: Repeated = None,
     workers: int | None = None,
-    on: Literal["local"] = "local",
+    on: str = "local",
 ) -> None:
     """Train, record, analyse and report. The same command again resumes.
 
@@ -58,7 +58,7 @@ def run(
         steps: A cap on each agent's training steps.
         set: Change a setting, as KEY=VALUE. May be repeated.
         workers: Processes to use. By default, one a core.
-        on: Where to run.
+        on: Where to run: local, slurm, or a Dask scheduler's address, as tcp://HOST:8786.
     """
     results = tolman.run(
         source,
@@ -70,8 +70,18 @@ def run(
         steps=steps,
         set=_assignments(set),
         workers=workers,
+        on=on,
     )
     _print_results(results)
+
+
+def status(folder: Path, /) -> None:
+    """Show how far a run has come, wherever it is going on.
+
+    Args:
+        folder: The run folder.
+    """
+    print(tolman.status(folder))
 
 
 def check(
@@ -103,6 +113,7 @@ def report(
     cells: bool = False,
     trust: bool = False,
     workers: int | None = None,
+    on: str = "local",
 ) -> None:
     """Analyse a run folder and write its report again.
 
@@ -112,8 +123,9 @@ def report(
         cells: Add an agent's place, grid, border, head-direction and speed cells, as cards.
         trust: Allow the import of its author's own classes, which replays need.
         workers: Processes to use. By default, one a core.
+        on: Where to run: local, slurm, or a Dask scheduler's address, as tcp://HOST:8786.
     """
-    page = tolman.analyse(folder, agent=agent, cells=cells, trust=trust, workers=workers)
+    page = tolman.analyse(folder, agent=agent, cells=cells, trust=trust, workers=workers, on=on)
     print(f"Report: {page}")
 
 
@@ -125,10 +137,11 @@ def watch(
     probe: str | None = None,
     episode: int = 0,
     checkpoint: int = -1,
+    steps: int = 2000,
     out: Path | None = None,
     trust: bool = False,
 ) -> None:
-    """Write an episode as a GIF: the world, what the agent sees, and its units.
+    """Write an episode as a GIF or a video: the world, what the agent sees, and its units.
 
     Args:
         folder: The run folder.
@@ -136,11 +149,12 @@ def watch(
         probe: The evaluation probe. By default, the first.
         episode: Which of its episodes, counting from 0.
         checkpoint: Which weights: 0 is untrained and -1 final.
-        out: The file to write. By default, one in the run folder.
+        steps: Show at most this many of the episode's first steps.
+        out: The GIF or MP4 to write. By default, one in the run folder.
         trust: Allow the import of its author's own classes.
     """
     options: dict[str, Any] = {"probe": probe, "episode": episode, "checkpoint": checkpoint}
-    print(tolman.watch(folder, agent=agent, out=out, trust=trust, **options))
+    print(tolman.watch(folder, agent=agent, steps=steps, out=out, trust=trust, **options))
 
 
 def _assignments(texts: list[str] | None) -> dict[str, Any]:

@@ -68,6 +68,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
         patiently(lambda: scratch.replace(path))
+    except OSError as error:
+        if error.errno and not error.filename:  # A full disk names no file by itself.
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """One trained agent of a run."""
 
+import io
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tolman.core import Brain, Lesion
-from tolman.data import InputError, Recording, load_dataset
+from tolman.data import InputError, Recording
 
 from ._arrays import load_tree
 from ._evaluation import record
 from ._job import Job
 from ._ledger import Checkpoint, Ledger
+from ._sealed import load_sealed
 from ._setup import Evaluation, Setup
 from ._stage import Stage
 from ._validation import validated
@@ -45,7 +47,7 @@ class TrainedAgent:
     @property
     def progress(self) -> pd.DataFrame:
         """The training episodes of each update: their number, and means over them."""
-        return pd.read_csv(self.job.folder.progress)
+        return pd.read_csv(io.BytesIO(self.job.folder.progress_rows(self.ledger)))
 
     def stage(self, checkpoint: int = -1) -> Stage:
         """The phase's `name`, `setup` and `probes` under which a checkpoint is evaluated."""
@@ -55,7 +57,7 @@ class TrainedAgent:
         """The stored evaluation episodes. A checkpoint that has weights alone plays them now."""
         if (chosen := self._checkpoint(checkpoint)).episodes == 0:
             return self.record(checkpoint)
-        return load_dataset(self.job.folder.recording(chosen.update))
+        return load_sealed(self.job.folder.recording(chosen.update))
 
     def brain(self, checkpoint: int = -1) -> Brain:
         """The weights and observation statistics."""
@@ -75,6 +77,7 @@ class TrainedAgent:
         follow: Recording | None = None,
         senses: bool = False,
         episode: int | None = None,
+        steps: int | None = None,
         **evaluation: Any,
     ) -> Recording:
         """Play the evaluation episodes again, with some change.
@@ -85,6 +88,7 @@ class TrainedAgent:
             follow: A recording, of any agent in the run, whose actions replace this one's.
             senses: Also record what it takes to draw the senses.
             episode: The one episode of each probe to play, if not all.
+            steps: The most steps to keep of each episode, from its start.
             evaluation: Other `episodes`, `greedy`, `units`, `layers` or `probes`. Fewer episodes
                 are the first of the usual ones, and `probes` may be a list of the usual names.
         """
@@ -96,6 +100,8 @@ class TrainedAgent:
         if "probes" in evaluation:
             probed = stage.setup.model_copy(update={"evaluation": settings})
             stage = stage._replace(probes=probed.probes(self.name, self.job.trust))
+        if steps is not None and steps < 1:
+            raise InputError(f"`steps` cannot be {steps}. It should be 1 or more.")
         if episode is not None:
             if not 0 <= episode < settings.episodes:
                 last = settings.episodes - 1
@@ -112,6 +118,7 @@ class TrainedAgent:
             follow=follow,
             senses=senses,
             episode=episode,
+            steps=steps,
         )
 
     def _held(self, checkpoint: int, layer: str, units: Sequence[int]) -> Any:

@@ -17,14 +17,16 @@ from tolman.data import InputError, WorkError, read_text, write_text
 from tolman.report import Section, write_report
 
 from ._cell_sources import agent_cells
+from ._choice import at_work
 from ._experiment import Experiment
-from ._folder import EXPERIMENT, SUMMARY, enrol, occupied
+from ._folder import EXPERIMENT, MEASURES, SUMMARY, AgentFolder, enrol, stored_experiment
 from ._job import jobs_of
-from ._population import gpu_count, raise_population
+from ._local import gpu_count, state_bytes
+from ._mending import discard_damaged, mend
+from ._population import raise_population
 from ._rehearsal import rehearse
 from ._run import FORMAT, Run
 from ._study import Analysis, Study
-from ._workers import local_workers, worker_count
 
 _TIMING = "timing.json"
 
@@ -37,28 +39,39 @@ def conduct(
     place: str,
     workers: int | None,
     console: Console,
+    on: str = "local",
 ) -> Run:
     """Raise whichever agents the folder lacks, then analyse all that it holds."""
-    began, count = time.monotonic(), worker_count(workers)
-    gpus, jobs = gpu_count(), jobs_of(experiment, folder.resolve(), place)
-    on_host = rehearse(jobs, place)
-    gpus = 0 if on_host else gpus
-    with occupied(folder), local_workers(count) as pool:
+    began = time.monotonic()
+    gpu_count()  # Before anything else wakes JAX.
+    jobs = jobs_of(experiment, folder.resolve(), place)
+    needs: dict[str, Any] = {"may_use_gpus": not rehearse(jobs, place)}
+    needs["state_bytes"] = state_bytes(jobs)
+    with at_work(folder, on, workers, experiment.slurm, console, **needs) as target:
         enrol(folder, experiment)
-        cards = f" and {gpus} GPU{'s' * (gpus > 1)}" if gpus else ""
-        console.print(f"{place}: {len(jobs)} agents on {count} workers{cards}, into {folder}")
+        console.print(f"{place}: {len(jobs)} agents on {target}, into {folder}")
+        everyone = stored_experiment(folder, trust=False).subjects()
+        for finding in mend(folder, (AgentFolder.of(folder, each) for each in everyone)):
+            console.print(finding)
         try:
-            failures = raise_population(jobs, pool, count, gpus, console)
+            failures = raise_population(jobs, target, console)
         finally:
-            machine = {"device": "gpu" if gpus else "cpu", "workers": count}
-            _add_time(folder, "training_seconds", time.monotonic() - began, machine)
-        run = Run(folder, trust=True, pool=pool, console=console)
-        if run.agents:
-            _publish(study, run, None, console)
-    if failures:
+            device = "gpu" if target.gpus else "cpu"
+            machine = {"device": device, "workers": target.workers, "on": target.name}
+            with suppress(OSError):  # If the disk is full, the agents' own failures say so.
+                _add_time(folder, "training_seconds", time.monotonic() - began, machine)
         causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
-        raise WorkError(f"{len(failures)} of {len(jobs)} agents failed:{causes}")
-    return Run(folder, trust=True)
+        failed = f"{len(failures)} of {len(jobs)} agents failed:{causes}" if failures else ""
+        try:
+            if (run := Run(folder, trust=True, pool=target, console=console)).agents:
+                _publish(study, run, None, console)
+        except Exception as error:
+            if not failures:
+                raise
+            raise WorkError(f"{failed}\nThe others could not be reported: {error}") from error
+    if failures:
+        raise WorkError(failed)
+    return run.without_workers()
 
 
 def analyse(
@@ -70,11 +83,18 @@ def analyse(
     workers: int | None,
     console: Console,
     cells: bool = False,
+    on: str = "local",
 ) -> Path:
     """Analyse a folder again, and return the page that was written."""
-    count = worker_count(workers)
-    with occupied(folder), local_workers(count) as pool:
-        run = Run(folder, trust=trust, pool=pool, console=console)
+    slurm = stored_experiment(folder, trust=False).slurm
+    if slurm and on.lower() == "slurm" and slurm.options and not trust:
+        raise InputError(
+            f"{folder} passes its own options to `sbatch`. If you trust it, pass `--trust`."
+        )
+    with at_work(folder, on, workers, slurm, console) as target:
+        for finding in discard_damaged(folder.glob(f"**/{MEASURES}/*.nc")):
+            console.print(finding)
+        run = Run(folder, trust=trust, pool=target, console=console)
         run.agent(agent)
         more = agent_cells(run.agent(agent), console=console) if cells else []
         return _publish(study, run, agent, console, more)

@@ -1,7 +1,8 @@
 """The run folder: where things lie, and who may write there."""
 
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,12 +15,14 @@ from tolman.data import InputError, patiently, write_text
 
 from ._experiment import Experiment, Subject
 from ._ledger import Checkpoint, Ledger
+from ._sealed import MISMATCH, DamagedError
 from ._stage import stages_of
 from ._tables import differences, read_table
 from ._toml import to_toml
 from ._validation import validated
 
 EXPERIMENT, SUMMARY, REPORT = "experiment.toml", "summary.json", "report.html"
+MEASURES = "measures"
 _LOCK = ".lock"
 
 
@@ -57,6 +60,28 @@ class AgentFolder:
         """A copy of the ledger, for those who only look."""
         return self.path / "status.json"
 
+    @property
+    def failure(self) -> Path:
+        """Why the agent failed under the latest command, if it did."""
+        return self.path / "failure.txt"
+
+    def cause_of_failure(self) -> str:
+        """The text of `failure`, or none."""
+        with suppress(FileNotFoundError):
+            return self.failure.read_text(encoding="utf-8", errors="replace").strip()
+        return ""
+
+    def progress_rows(self, ledger: Ledger) -> bytes:
+        """As much of `progress.csv` as the ledger accounts for."""
+        rows = b""
+        with suppress(FileNotFoundError):
+            rows = self.progress.read_bytes()[: ledger.progress_bytes]
+        if len(rows) < ledger.progress_bytes:
+            raise DamagedError(self.progress, "it has lost rows")
+        if ledger.progress_checksum not in (None, zlib.crc32(rows)):
+            raise DamagedError(self.progress, MISMATCH)
+        return rows
+
     def unrecorded(self, ledger: Ledger) -> list[Checkpoint]:
         """The checkpoints whose evaluation episodes are not stored."""
         owed = (each for each in ledger.checkpoints if each.episodes != 0)
@@ -77,9 +102,7 @@ class AgentFolder:
         except FileNotFoundError:
             return Ledger()
         except ValidationError:
-            raise InputError(
-                f"{self.status} is damaged. Delete it and run again: nothing is lost."
-            ) from None
+            raise DamagedError(self.status, "it is not a whole ledger") from None
 
 
 @contextmanager
@@ -128,7 +151,7 @@ def stored_experiment(folder: Path, trust: bool) -> Experiment:
 
 
 def enrol(folder: Path, experiment: Experiment) -> None:
-    """Store the settings. A folder that has some already can only gain seeds and conditions."""
+    """Store the settings. Beyond `slurm`, a folder that has some can only gain agents."""
     if (folder / EXPERIMENT).exists():
         stored = stored_experiment(folder, trust=False)
         _refuse_changes(folder, stored, experiment)
@@ -148,7 +171,8 @@ def _refuse_changes(folder: Path, stored: Experiment, asked: Experiment) -> None
     old, new = (experiment.table() for experiment in (stored, asked))
     shared = stored.conditions.keys() & asked.conditions.keys()
     for table in (old, new):
-        del table["seeds"], table["only"]
+        for key in ("seeds", "only", "slurm"):
+            table.pop(key, None)
         table["conditions"] = {name: table["conditions"][name] for name in sorted(shared)}
     changes = [
         f"`{key}` is {_brief(was)} there and {_brief(now)} here"

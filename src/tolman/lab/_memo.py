@@ -5,17 +5,19 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import h5py
 import xarray as xr
 
 import tolman.analysis
-from tolman.data import InputError, load_dataset, save_dataset
+from tolman.data import load_dataset
 
+from ._folder import MEASURES
+from ._sealed import DamagedError, check_sealed, save_sealed
 from ._tables import Table
 
 
@@ -28,16 +30,35 @@ def remembered(
     """
     if not function.__module__.startswith("tolman."):
         return function(subject, **options)
-    path = folder / "measures" / f"{function.__name__}.nc"
-    described = json.dumps([_code_of(function), state, options], sort_keys=True)
-    fingerprint = hashlib.sha256(described.encode()).hexdigest()
-    with suppress(InputError):
+    path = _path(folder, function)
+    if is_remembered(folder, function, state, options):
         stored = load_dataset(path)
-        if stored.attrs.pop("fingerprint", None) == fingerprint:
-            return stored
+        del stored.attrs["fingerprint"]
+        return stored
     result = function(subject, **options)
-    save_dataset(path, result.assign_attrs(fingerprint=fingerprint))
+    save_sealed(path, result.assign_attrs(fingerprint=_fingerprint(function, state, options)))
     return result
+
+
+def is_remembered(folder: Path, function: Callable[..., Any], state: Any, options: Table) -> bool:
+    """Whether `remembered` would only read."""
+    if not function.__module__.startswith("tolman."):
+        return False
+    try:
+        check_sealed(path := _path(folder, function))
+    except DamagedError:
+        return False
+    with h5py.File(path, locking=False) as file:
+        return file.attrs.get("fingerprint") == _fingerprint(function, state, options)
+
+
+def _path(folder: Path, function: Callable[..., Any]) -> Path:
+    return folder / MEASURES / f"{function.__name__}.nc"
+
+
+def _fingerprint(function: Callable[..., Any], state: Any, options: Table) -> str:
+    described = json.dumps([_code_of(function), state, options], sort_keys=True)
+    return hashlib.sha256(described.encode()).hexdigest()
 
 
 @cache

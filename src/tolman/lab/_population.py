@@ -1,110 +1,100 @@
-"""Raising a whole population on workers, and on GPUs where there are any."""
+"""Raising a whole population: who waits for a worker, who has one, and who is on a GPU."""
 
-import os
+import time
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 
-import jax
 from rich.console import Console
 
+from tolman.data import InputError, WorkError, write_text
+
 from ._job import Job
+from ._ledger import Ledger
 from ._progress import Display
-from ._rehearsal import alike
-from ._training import train, train_together
-from ._upbringing import record_checkpoints
-from ._workers import local_workers
+from ._sealed import DamagedError
+from ._target import Target
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def gpu_count() -> int:
-    """The GPUs that JAX can use. `JAX_PLATFORMS=cpu` hides them."""
-    # Left to itself, JAX would take most of each card for this process, which does no training.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    return sum(device.platform == "gpu" for device in jax.devices())
-
-
-def raise_population(
-    jobs: Sequence[Job], pool: Executor, workers: int, gpus: int, console: Console
-) -> dict[str, str]:
-    """Train and record whoever is not complete, and return the cause for each agent that failed.
-
-    Without GPUs, a worker trains an agent and records it. With them, the cards train and the
-    workers record each agent as it finishes.
-    """
+def raise_population(jobs: Sequence[Job], target: Target, console: Console) -> dict[str, str]:
+    """Train and record whoever is not complete, and return the cause for each agent that failed."""
     ledgers = {job.subject.name: job.folder.ledger() for job in jobs}
     owed = [job for job in jobs if not job.folder.is_complete(ledgers[job.subject.name])]
     if len(owed) < len(jobs):
         console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
     ledgers = {job.subject.name: ledgers[job.subject.name] for job in owed}
     for job in owed:
+        job.folder.failure.unlink(missing_ok=True)
         ledger = ledgers[job.subject.name]
         ledger.plan(job.setup)
         if ledger.update:
             console.print(f"{job.subject.name}: continuing from update {ledger.update}")
-
-    with ExitStack() as stack:
-        population = _Population(stack.enter_context(Display(console, ledgers, workers)))
-        population.queue.extend(() if gpus else owed)
-        for device in range(gpus):
-            card = stack.enter_context(local_workers(1, gpu=True))
-            for group in alike(owed[device::gpus]):
-                population.on_cards[card.submit(train_together, group, device)] = group
-        return population.see_through(pool, workers)
+    with Display(console, ledgers, target.workers) as display:
+        if owed:
+            target.raise_agents(owed, display)
+    return display.failures
 
 
-def _complete(job: Job) -> None:
-    train(job)
-    record_checkpoints(job)
+def glance(job: Job) -> Ledger:
+    """An agent's ledger, for show. Damage is left for its worker to report."""
+    with suppress(DamagedError):
+        return job.folder.ledger()
+    return Ledger()
 
 
-class _Population:
-    """Who waits for a worker, who has one, and who is on a GPU."""
+def finish(job: Job, display: Display, cause: str = "") -> None:
+    """Show how an agent ended, and leave the cause of a failure for `tolman status`."""
+    if cause:
+        with suppress(OSError):  # A full disk may be the cause.
+            write_text(job.folder.failure, cause + "\n")
+    display.finish(job.subject.name, glance(job), cause)
 
-    def __init__(self, display: Display) -> None:
-        self.queue: deque[Job] = deque()
+
+class Population:
+    """Agents on their way. Cards only train theirs, which then join the queue to be recorded."""
+
+    def __init__(self, queue: Iterable[Job], display: Display) -> None:
         self.on_cards: dict[Future[dict[str, str]], list[Job]] = {}
+        self._queue, self._display = deque(queue), display
         self._on_workers: dict[Future[None], Job] = {}
-        self._failures: dict[str, str] = {}
-        self._display = display
 
-    def see_through(self, pool: Executor, workers: int) -> dict[str, str]:
-        while self.queue or self._on_workers or self.on_cards:
-            while self.queue and len(self._on_workers) < workers:
-                job = self.queue.popleft()
-                self._on_workers[pool.submit(_complete, job)] = job
+    def see_through(self, submit: Callable[[Job], Future[None]], workers: int) -> None:
+        """Return once each agent is complete or has failed."""
+        looked = 0.0
+        while self._queue or self._on_workers or self.on_cards:
+            while self._queue and len(self._on_workers) < 2 * workers:  # No worker waits for us.
+                job = self._queue.popleft()
+                self._on_workers[submit(job)] = job
             busy: list[Future] = [*self._on_workers, *self.on_cards]
-            done = wait(busy, timeout=0.5, return_when=FIRST_COMPLETED).done
+            done = wait(busy, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
             for future in done & self._on_workers.keys():
-                self._finish(self._on_workers.pop(future), _cause(future))
-            for future in list(self.on_cards):
-                self._collect(future, future in done)
-            active = [*self._on_workers.values(), *(j for g in self.on_cards.values() for j in g)]
-            self._display.show({job.subject.name: job.folder.ledger() for job in active})
-        return self._failures
+                finish(self._on_workers.pop(future), self._display, _cause(future))
+            if done & self.on_cards.keys() or time.monotonic() - looked >= _SECONDS_BETWEEN_LOOKS:
+                self._look()
+                looked = time.monotonic()
 
-    def _collect(self, future: Future[dict[str, str]], is_done: bool) -> None:
-        """Pass the agents that a card has trained on to the workers."""
-        untrained = []
-        for job in self.on_cards.pop(future):
-            if job.folder.ledger().finished:
-                self.queue.append(job)
-            elif is_done:
-                self._finish(job, _cause(future) or future.result()[job.subject.name])
-            else:
-                untrained.append(job)
-        if untrained:
-            self.on_cards[future] = untrained
-
-    def _finish(self, job: Job, cause: str) -> None:
-        if cause:
-            self._failures[job.subject.name] = cause
-        self._display.finish(job.subject.name, job.folder.ledger(), cause)
+    def _look(self) -> None:
+        at_work = {j.subject.name: glance(j) for f, j in self._on_workers.items() if f.running()}
+        for future in [each for each in self.on_cards if each.running() or each.done()]:
+            is_done = future.done()
+            for job in self.on_cards.pop(future):
+                if (ledger := glance(job)).finished:
+                    self._queue.append(job)
+                elif is_done:
+                    cause = _cause(future) or future.result().get(job.subject.name)
+                    finish(job, self._display, cause or f"{job.folder.status} is damaged")
+                else:
+                    self.on_cards.setdefault(future, []).append(job)
+                    at_work[job.subject.name] = ledger
+        self._display.show(at_work)
 
 
 def _cause(future: Future) -> str:
     """Why a finished task failed, if it did."""
-    error = future.exception()
-    if isinstance(error, BrokenExecutor):
-        raise error
-    return "" if error is None else f"{error} ({type(error).__name__})"
+    if (error := future.exception()) is None:
+        return ""
+    is_plain = isinstance(error, InputError | WorkError | OSError) and str(error)
+    return str(error) if is_plain else f"{error} ({type(error).__name__})"

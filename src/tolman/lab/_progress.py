@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, track
 from ._ledger import Ledger
 
 _SECONDS_BETWEEN_LINES = 30
+_MOST_LINES = 24
 
 Item = TypeVar("Item")
 
@@ -26,10 +27,12 @@ def counted(console: Console, title: str, items: Iterable[Item], total: int) -> 
 
 
 class Display:
-    """A line or bar for each agent at work, and one for the whole."""
+    """A line or bar for each of the first agents at work, and one for the whole."""
 
     def __init__(self, console: Console, waiting: Mapping[str, Ledger], workers: int) -> None:
         self._console, self._workers = console, workers
+        self.failures: dict[str, str] = {}
+        """Why each agent that failed did so."""
         self._ledgers = dict(waiting)
         self._total, self._printed = len(waiting), time.monotonic()
         self._rate = 0.0
@@ -42,8 +45,9 @@ class Display:
             auto_refresh=False,
             disable=not console.is_terminal,
         )
-        self._whole = self._bars.add_task("all", total=self._total, state="compiling")
+        self._whole = self._bars.add_task("all", total=self._total, state="starting")
         self._tasks: dict[str, TaskID] = {}
+        self._moving: set[str] = set()
 
     def __enter__(self) -> Self:
         self._bars.start()
@@ -57,19 +61,21 @@ class Display:
         """Bring the agents that have moved on up to date."""
         lines = []
         for name, ledger in running.items():
-            if name not in self._tasks and ledger.update == self._ledgers[name].update:
-                continue
-            self._ledgers[name], self._rate = ledger, ledger.steps / ledger.train_seconds
+            if ledger.update > self._ledgers[name].update:
+                self._moving.add(name)
+                self._ledgers[name], self._rate = ledger, ledger.steps / ledger.train_seconds
             if name not in self._tasks:
+                if name not in self._moving or len(self._tasks) == _MOST_LINES:
+                    continue
                 self._tasks[name] = self._bars.add_task(name, state="")
             state = f"{_summary(ledger)}, {self._left([ledger], 1)}"
             self._bars.update(
                 self._tasks[name], total=ledger.planned_steps, completed=ledger.steps, state=state
             )
             lines.append(f"{name}: {state}")
-        if lines:
+        if self._rate and self._ledgers:
             done, left = self._total - len(self._ledgers), list(self._ledgers.values())
-            at_once = max(self._workers, len(lines))
+            at_once = max(self._workers, len(self._moving))
             state = f"{done} of {self._total} agents done, {self._left(left, at_once)}"
             self._bars.update(self._whole, completed=done, state=state)
             is_due = time.monotonic() - self._printed >= _SECONDS_BETWEEN_LINES
@@ -81,6 +87,11 @@ class Display:
     def finish(self, name: str, ledger: Ledger, failure: str = "") -> None:
         """Replace an agent's bar by a line that stays."""
         del self._ledgers[name]
+        self._moving.discard(name)
+        if failure:
+            self.failures[name] = failure
+        elif ledger.train_seconds:
+            self._rate = ledger.steps / ledger.train_seconds
         if name in self._tasks:
             self._bars.remove_task(self._tasks.pop(name))
         ending = "stopped with no onset" if ledger.awaits_onset else "done"

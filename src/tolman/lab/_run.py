@@ -1,12 +1,13 @@
 """A run folder, opened."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import jax
 import pandas as pd
 import xarray as xr
 from rich.console import Console
@@ -16,8 +17,9 @@ from tolman.data import InputError, read_text, suggest
 from ._agent import TrainedAgent
 from ._folder import EXPERIMENT, REPORT, SUMMARY, stored_experiment
 from ._job import jobs_of
-from ._memo import remembered
+from ._memo import is_remembered, remembered
 from ._progress import counted
+from ._target import Target
 
 FORMAT = 1
 
@@ -30,7 +32,7 @@ class Run:
         folder: str | Path,
         *,
         trust: bool = False,
-        pool: Executor | None = None,
+        pool: Target | None = None,
         console: Console | None = None,
     ) -> None:
         self.folder = Path(folder)
@@ -93,6 +95,11 @@ class Run:
         """A row for each of the study's claims, with its verdict."""
         return pd.DataFrame(self.summary["claims"] or {"id": []}).set_index("id")
 
+    def without_workers(self) -> Self:
+        """The same results, for when the workers have gone."""
+        self._pool, self._console = None, Console(quiet=True)
+        return self
+
     def map(self, function: Callable[..., Any], *items: Iterable[Any]) -> Iterator[Any]:
         """Like the built-in `map`, on the run's workers where it has some."""
         return (self._pool.map if self._pool else map)(function, *items)
@@ -105,10 +112,16 @@ class Run:
     ) -> Iterator[xr.Dataset]:
         """`function(agent, **options)` for each agent. A study's results are kept for next time.
 
-        Options are plain data. The first line of the function's docstring shows as progress.
+        Options are plain data. The first line of the function's docstring shows as progress. On
+        another machine, it finds the agent's files, and any of the run folder that an option names.
         """
         chosen = list(self.agents.values() if agents is None else agents)
-        results = self.map(partial(_measured, function, options), chosen)
+        task = partial(_measured, function, options, self._files_named(options))
+        # What is stored need not travel to another machine, nor wait in its queue.
+        is_far = self._pool is not None and self._pool.is_remote
+        known = {agent for agent in chosen if is_far and _is_measured(function, options, agent)}
+        fresh = self.map(task, [agent for agent in chosen if agent not in known])
+        results = (task(agent) if agent in known else next(fresh) for agent in chosen)
         title = (function.__doc__ or function.__name__).splitlines()[0].rstrip(".")
         return counted(self._console, title, results, len(chosen))
 
@@ -117,8 +130,19 @@ class Run:
         ledgers = {name: agent.ledger.model_dump() for name, agent in self.agents.items()}
         return remembered(self.folder, function, self, ledgers, options)
 
+    def _files_named(self, options: dict[str, Any]) -> list[Path]:
+        paths = (self.folder / text for text in jax.tree.leaves(options) if isinstance(text, str))
+        return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (any text may come)
+
+
+def _is_measured(
+    function: Callable[..., Any], options: dict[str, Any], agent: TrainedAgent
+) -> bool:
+    return is_remembered(agent.job.folder.path, function, agent.ledger.model_dump(), options)
+
 
 def _measured(
-    function: Callable[..., xr.Dataset], options: dict[str, Any], agent: TrainedAgent
+    function: Callable[..., xr.Dataset], options: dict[str, Any], _: list[Path], agent: TrainedAgent
 ) -> xr.Dataset:
+    """The paths are among the arguments so that their files travel with the task."""
     return remembered(agent.job.folder.path, function, agent, agent.ledger.model_dump(), options)

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from tolman import lab, plots
 from tolman.core import Part
-from tolman.data import InputError, suggest
+from tolman.data import InputError, check_film_name, suggest
 from tolman.lab import Experiment, Run, Study, Table
 
 from ._catalogue import STUDIES, find_study
@@ -28,6 +28,7 @@ def run(
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
     workers: int | None = None,
+    on: str = "local",
     quiet: bool = False,
 ) -> Run:
     """Train, record, analyse and report. The same call again resumes.
@@ -42,6 +43,7 @@ def run(
         steps: A cap on each agent's training steps.
         set: Any other settings, by dotted key, such as `{"learner.epochs": 2}`.
         workers: Processes to use. By default, one a core.
+        on: "local", "slurm", or a Dask scheduler's address, as "tcp://HOST:8786".
         quiet: Show no progress.
     """
     only = [only] if isinstance(only, str) else list(only)
@@ -51,7 +53,7 @@ def run(
     name = Path(place).stem + (f"-{experiment.size}" if size or experiment.study else "")
     folder = Path(out or Path("runs", name)).expanduser()
     return lab.conduct(
-        study, experiment, folder, place=place, workers=workers, console=_console(quiet)
+        study, experiment, folder, place=place, workers=workers, on=on, console=_console(quiet)
     )
 
 
@@ -82,6 +84,11 @@ def load(folder: str | Path, *, trust: bool = False) -> Run:
     return Run(Path(folder).expanduser(), trust=trust)
 
 
+def status(folder: str | Path) -> lab.Status:
+    """How far the run in a folder has come, wherever it is going on."""
+    return lab.status_of(Path(folder).expanduser())
+
+
 def analyse(
     folder: str | Path,
     *,
@@ -89,6 +96,7 @@ def analyse(
     cells: bool = False,
     trust: bool = False,
     workers: int | None = None,
+    on: str = "local",
     quiet: bool = False,
 ) -> Path:
     """Analyse a run folder again and return its report, or a report that shows `agent` in full.
@@ -99,7 +107,14 @@ def analyse(
     study = find_study(lab.stored_experiment(folder, trust=False).study)
     console = _console(quiet)
     return lab.analyse(
-        study, folder, agent=agent, trust=trust, workers=workers, console=console, cells=cells
+        study,
+        folder,
+        agent=agent,
+        trust=trust,
+        workers=workers,
+        console=console,
+        cells=cells,
+        on=on,
     )
 
 
@@ -110,39 +125,43 @@ def watch(
     probe: str | None = None,
     episode: int = 0,
     checkpoint: int = -1,
+    steps: int = 2000,
     out: str | Path | None = None,
     trust: bool = False,
 ) -> Path:
-    """Write an evaluation episode as a GIF, and return its path.
+    """Write an evaluation episode as a GIF or a video, and return its path.
 
     By default it is the first episode of the first probe, played by the first agent of the last
-    condition with its final weights.
+    condition with its final weights. It shows at most `steps` of the episode's first steps.
     """
     results = load(folder, trust=trust)
     chosen = results.agent(agent)
-    probes = [probe or next(iter(chosen.stage(checkpoint).probes))]
-    episodes = chosen.record(checkpoint, senses=True, episode=episode, probes=probes)
     path = Path(out or results.folder / f"{chosen.job.folder.path.name}.gif").expanduser()
-    try:
-        return plots.animate(episodes, path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Use `--out`.") from None
+    check_film_name(path)
+    probes = [probe or next(iter(chosen.stage(checkpoint).probes))]
+    episodes = chosen.record(
+        checkpoint, senses=True, units=True, episode=episode, steps=steps, probes=probes
+    )
+    return plots.animate(episodes, path)
 
 
 def resolve(source: Source, changes: Mapping[str, Any]) -> tuple[Study, Experiment, str]:
     """The study and settings that a source stands for, and what messages should call it."""
+    beside = Path()
     if isinstance(source, Mapping):
         file, place = _plain(source), "experiment"
     elif str(source).lower() in STUDIES:
         file, place = {"study": str(source).lower()}, str(source).lower()
     elif Path(source).suffix or Path(source).expanduser().is_file():
         file, place = lab.read_table(Path(source).expanduser()), str(source)
-        lab.look_in(Path(source).expanduser().parent)
+        lab.look_in(beside := Path(source).expanduser().parent)
     else:
         hint = suggest(str(source), STUDIES)
         raise InputError(f"There is no study or experiment file `{source}`. {hint}")
     study = find_study(file.get("study"))
-    return study, study.experiment(file, _plain(changes), place), place
+    file = lab.with_implants_read(file, beside)
+    changes = lab.with_implants_read(_plain(changes), Path())
+    return study, study.experiment(file, dict(changes), place), place
 
 
 def _plain(value: Any) -> Table:

@@ -1,0 +1,65 @@
+"""Opening the place that `--on` names, and taking charge of a run folder with it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rich.console import Console
+
+from tolman.data import InputError
+
+from ._dask import dask_cluster
+from ._folder import occupied
+from ._local import Local, gpu_count
+from ._presence import present
+from ._slurm import SlurmJobs, slurm_jobs
+from ._slurm_queue import SlurmQueue
+from ._slurm_settings import Slurm
+from ._target import Target
+from ._workers import local_workers, worker_count
+
+
+@contextmanager
+def at_work(
+    folder: Path,
+    on: str,
+    workers: int | None,
+    slurm: Slurm | None,
+    console: Console,
+    *,
+    state_bytes: int = 0,
+    may_use_gpus: bool = False,
+) -> Iterator[Target]:
+    """Workers, and a folder in which nothing else is at work."""
+    count, whole = worker_count(workers, state_bytes), folder.resolve()
+    with ExitStack() as stack:
+        target: Target
+        if on.lower() == "local":
+            pool = stack.enter_context(local_workers(count))
+            target = Local(pool, count, gpu_count() if may_use_gpus else 0)
+        elif on.lower() == "slurm":
+            settings = _within(slurm or Slurm(), workers, may_use_gpus)
+            target = stack.enter_context(slurm_jobs(settings, whole, state_bytes, console))
+        elif re.fullmatch(r"(tcp|tls)://\S+:\d+/?", on):
+            target = stack.enter_context(dask_cluster(on.rstrip("/"), whole, workers, console))
+        else:
+            raise InputError(
+                f"`--on` cannot be `{on}`. It should be `local`, `slurm`, or a Dask scheduler's "
+                "address, as `tcp://HOST:8786`."
+            )
+        stack.enter_context(occupied(folder))
+        stack.enter_context(present(folder))
+        if isinstance(target, SlurmJobs):
+            target.take_over()
+        else:
+            SlurmQueue(folder).refuse_if_busy()
+        yield target
+
+
+def _within(settings: Slurm, workers: int | None, may_use_gpus: bool) -> Slurm:
+    """`--workers` takes the place of `jobs` times `cpus`."""
+    cpus = min(settings.cpus, workers or settings.cpus)
+    jobs = workers // cpus if workers else settings.jobs
+    gpus = settings.gpus if may_use_gpus else 0
+    return settings.model_copy(update={"cpus": cpus, "jobs": jobs, "gpus": gpus})

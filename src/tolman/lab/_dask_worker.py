@@ -1,0 +1,53 @@
+"""What runs on a Dask worker. It imports no JAX, and hands each task to a process of tolman's.
+
+So a task has one thread and gives the same numbers as anywhere else, however the worker was
+started, and an agent that crashes does not take the worker with it.
+"""
+
+import hashlib
+import multiprocessing
+import pickle
+import tempfile
+import threading
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from tolman.data import InputError
+
+from ._parcel import Files, carry_out, changed_files, lay_out
+from ._workers import Workers
+
+_IDLE_SECONDS = 120
+_pools: dict[Path, Workers] = {}
+_lock = threading.Lock()
+
+
+def versions() -> str:
+    """The releases on which a task's pickle and its numbers depend."""
+    return " and ".join(f"{name} {version(name)}" for name in ("tolman", "jax"))
+
+
+def attend(task: bytes, files: Files, modules: Files, expected: str) -> tuple[bytes, Files]:
+    """The packed outcome of a task, and the files that it wrote."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    if versions() != expected:
+        raise InputError(
+            f"The Dask worker {worker.address} has {versions()}, and this machine has {expected}. "
+            "Install the same on both."
+        )
+    # Processes keep what they have imported, so edited modules need new ones.
+    digest = hashlib.sha256(pickle.dumps(sorted(modules.items()))).hexdigest()[:16]
+    source = Path(worker.local_directory, f"tolman-{digest}").resolve()
+    with _lock:
+        if source not in _pools:
+            # Dask makes its workers daemons, which may have no children. Ours end with the worker.
+            multiprocessing.current_process().daemon = False
+            lay_out(source, modules)
+            _pools[source] = Workers(worker.state.nthreads, idle_seconds=_IDLE_SECONDS)
+    with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
+        lay_out(folder := Path(scratch).resolve(), files)
+        outcome = _pools[source].call(partial(carry_out, task, folder, source))
+        return outcome, changed_files(folder, files)

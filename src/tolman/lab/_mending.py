@@ -1,0 +1,77 @@
+"""Finding the damaged files of a run folder, and clearing the way for them to be made again."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tolman.data import patiently, write_text
+
+from ._arrays import load_note, save_tree
+from ._folder import MEASURES, AgentFolder
+from ._ledger import Ledger
+from ._sealed import DamagedError, check_sealed
+
+_ASIDE = "damaged"
+
+
+def mend(run_folder: Path, agents: Iterable[AgentFolder]) -> Iterator[str]:
+    """Check every file that later work would trust, and say what was done about each bad one.
+
+    Weights can only be made again by raising their agent from the start.
+    """
+    for folder in agents:
+        if not folder.path.is_dir():
+            continue
+        try:
+            with folder.lock():
+                yield from _mend_agent(folder)
+        except DamagedError as error:
+            aside = run_folder / _ASIDE / folder.path.name
+            shutil.rmtree(aside, ignore_errors=True)
+            aside.parent.mkdir(exist_ok=True)
+            patiently(lambda folder=folder, aside=aside: folder.path.rename(aside))  # type: ignore[misc]
+            yield f"{error.finding} The agent starts anew, and its old files are in {aside}."
+    yield from discard_damaged(run_folder.glob(f"{MEASURES}/*.nc"))
+
+
+def discard_damaged(datasets: Iterable[Path]) -> Iterator[str]:
+    """Delete the recordings or measures that are damaged, and name them."""
+    for path in datasets:
+        try:
+            check_sealed(path)
+        except DamagedError as error:
+            path.unlink(missing_ok=True)
+            yield f"{error.finding} It is made again."
+
+
+def _mend_agent(folder: AgentFolder) -> Iterator[str]:
+    ledger, note = _sound_ledger(folder)
+    folder.progress_rows(ledger)
+    for checkpoint in ledger.checkpoints:
+        load_note(folder.checkpoint(checkpoint.update))
+    if note:
+        yield note
+    yield from discard_damaged(folder.path.glob("*/*.nc"))
+
+
+def _sound_ledger(folder: AgentFolder) -> tuple[Ledger, str]:
+    """The ledger is in the state and in its copy, so one of them can restore the other."""
+    try:
+        shown, flaw = folder.ledger(), None
+    except DamagedError as error:
+        shown, flaw = Ledger(), error
+    if not folder.state.exists() and (shown.finished or not (shown.update or flaw)):
+        return shown, ""
+    try:
+        saved = Ledger.model_validate_json(load_note(folder.state))
+    except DamagedError as error:
+        if not shown.finished:
+            raise
+        save_tree(folder.state, {}, shown.model_dump_json())
+        return shown, f"{error.finding} The agent has finished, and needs it no more."
+    if shown == saved:
+        return saved, ""
+    if shown.update >= saved.update:  # A copy that merely lags was left by a crash.
+        flaw = DamagedError(folder.status, f"it differs from {folder.state.name}")
+    write_text(folder.status, saved.model_dump_json())
+    return saved, f"{flaw.finding} It is made again." if flaw else ""

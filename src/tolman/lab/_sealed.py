@@ -1,0 +1,57 @@
+"""Datasets in netCDF files that carry their own checksum, so that damage never goes unseen."""
+
+import zlib
+from pathlib import Path
+
+import h5py
+import xarray as xr
+
+from tolman.data import InputError, load_dataset, replacing
+
+# An HDF5 file states where it ends, so other readers never look at what follows.
+_MARK = b"\0crc32: "
+MISMATCH = "it does not match its checksum"
+
+
+class DamagedError(InputError):
+    """A file of a run folder is not what was written."""
+
+    def __init__(self, path: Path, flaw: object) -> None:
+        super().__init__(str(path), str(flaw))
+
+    @property
+    def finding(self) -> str:
+        """The file, and what is wrong with it."""
+        return "{} is missing or damaged: {}.".format(*self.args)
+
+    def __str__(self) -> str:
+        return f"{self.finding} Give the `tolman run` command again, which makes it anew."
+
+
+def save_sealed(path: Path, dataset: xr.Dataset) -> None:
+    """Write a dataset, whole or not at all, followed by its checksum."""
+    content = dataset.to_netcdf(engine="h5netcdf")  # HDF5 itself does not survive a full disk.
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.writelines([content, _MARK, b"%08x" % zlib.crc32(content)])
+
+
+def load_sealed(path: Path) -> xr.Dataset:
+    """What `save_sealed` wrote."""
+    check_sealed(path)
+    return load_dataset(path)
+
+
+def check_sealed(path: Path) -> None:
+    """Raise `DamagedError` if the file was cut short or changed."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        raise DamagedError(path, "it does not exist") from None
+    end = content.rfind(_MARK, -len(_MARK) - 8)
+    if end < 0:  # It was cut short, which HDF5 notices, or another program wrote it.
+        try:
+            h5py.File(path, locking=False).close()
+        except OSError:
+            raise DamagedError(path, "it is not a whole netCDF file") from None
+    elif content[end + len(_MARK) :] != b"%08x" % zlib.crc32(memoryview(content)[:end]):
+        raise DamagedError(path, MISMATCH)

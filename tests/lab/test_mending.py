@@ -1,0 +1,101 @@
+"""Damaged files are named, never trusted, and made again."""
+
+import os
+import shutil
+
+import pytest
+import xarray as xr
+
+import tolman
+from tolman.data import InputError
+from tolman.lab._mending import mend
+from tolman.lab._training import complete, train
+
+FILES = [
+    "checkpoints/0000020.safetensors",
+    "recordings/0000020.nc",
+    "progress.csv",
+    "state.safetensors",
+    "status.json",
+]
+
+
+def halve(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def shorten(path):
+    os.truncate(path, path.stat().st_size - 1)
+
+
+def empty(path):
+    os.truncate(path, 0)
+
+
+def flip(path):
+    """One bit, in a digit of text or among an array's numbers, so that the file still opens."""
+    content = bytearray(path.read_bytes())
+    if path.suffix == ".nc":
+        place = content.index(xr.load_dataset(path)["activity"].values.tobytes())
+    else:
+        place = content.index(b'"steps":') + 8 if path.suffix == ".json" else -2
+    content[place] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.fixture
+def job(toy_jobs, unbroken_toys, tmp_path):
+    shutil.copytree(unbroken_toys, tmp_path, dirs_exist_ok=True)
+    return toy_jobs(tmp_path)[0]
+
+
+@pytest.mark.parametrize("harm", [halve, shorten, empty, flip])
+@pytest.mark.parametrize("name", FILES)
+def test_damage_to_a_finished_agent(job, unbroken_toys, contents, name, harm):
+    harm(job.folder.path / name)
+    (finding,) = mend(job.run_folder, [job.folder])
+    assert finding.startswith(f"{job.folder.path / name} is missing or damaged")
+    starts_anew = name.startswith(("checkpoints", "progress"))
+    assert (job.run_folder / "damaged/default-0" / name).exists() == starts_anew
+    assert job.folder.ledger().finished != starts_anew
+    complete(job)
+    ours, theirs = contents(job.folder.path), contents(unbroken_toys / "agents/default-0")
+    if name == "state.safetensors":
+        theirs[name] = {}
+    assert ours == theirs and not list(mend(job.run_folder, [job.folder]))
+
+
+@pytest.mark.parametrize("harm", [halve, flip, os.unlink])
+@pytest.mark.parametrize("name", ["state.safetensors", "progress.csv"])
+def test_damage_in_mid_training(toy_jobs, tmp_path, unbroken_toys, contents, name, harm):
+    job = toy_jobs(tmp_path)[0]
+    train(job, seconds=0)
+    assert job.folder.ledger().update == 10
+    harm(job.folder.path / name)
+    with pytest.raises(InputError, match=f"{name} is missing or damaged.*command again"):
+        train(job)
+    (finding,) = mend(tmp_path, [job.folder])
+    assert name in finding and "starts anew" in finding
+    complete(job)
+    assert contents(job.folder.path) == contents(unbroken_toys / "agents/default-0")
+
+
+def test_what_a_crash_leaves_is_no_damage(toy_jobs, tmp_path):
+    job = toy_jobs(tmp_path)[0]
+    train(job, seconds=0)
+    lagging = job.folder.status.read_text()
+    train(job, seconds=0)
+    job.folder.status.write_text(lagging)
+    with job.folder.progress.open("a") as file:
+        file.write("21,210,")
+    assert not list(mend(tmp_path, [job.folder])) and job.folder.ledger().update == 20
+
+
+def test_loading_refuses_a_changed_bit(job):
+    agent = tolman.load(job.run_folder, trust=True).agent("default-0")
+    readers = [lambda: agent.brain(1), lambda: agent.recording(1), lambda: agent.progress]
+    for name, read in zip(FILES, readers, strict=False):
+        read()
+        flip(job.folder.path / name)
+        with pytest.raises(InputError, match=f"{os.path.basename(name)}.*checksum"):  # noqa: PTH119
+            read()
