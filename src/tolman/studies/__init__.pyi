@@ -5,5 +5,6 @@ from ._commands import load as load
 from ._commands import resolve as resolve
 from ._commands import run as run
 from ._commands import show as show
+from ._commands import status as status
 from ._commands import watch as watch
 from ._see import see as see
