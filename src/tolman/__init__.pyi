@@ -8,4 +8,5 @@ from .studies import load as load
 from .studies import run as run
 from .studies import see as see
 from .studies import show as show
+from .studies import status as status
 from .studies import watch as watch
