@@ -6,6 +6,7 @@ such arithmetic, where an axis of length 3 would keep it from vectorising.
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -42,6 +43,7 @@ class _Faces(NamedTuple):
     finish: Finish
 
 
+@partial(jax.jit, static_argnames=("shape", "field_of_view", "colour"))
 def photograph(
     scene: Scene,
     viewpoint: Viewpoint,

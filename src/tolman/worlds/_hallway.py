@@ -97,18 +97,18 @@ class Hallway(World):
         return Outcome(after, reward, ended, succeeded=arrived & (after.collisions == 0))
 
     def variables(self, state: HallwayState) -> dict[str, Array]:
-        """`box_ahead` is the distance to the next box in the agent's lane, up to 40 m."""
+        """`box_distance` and `box_height` are of the next box in the agent's lane, within 40 m."""
         x, y = self._place(state)
         rows = np.arange(len(state.rows))
-        gaps = built.row_front(rows) - x
-        is_ahead = _blocks(state.rows, state.lane) & (
-            state.strides < _FIRST_ROW + _ROW_STRIDES * rows
-        )
+        is_ahead = state.strides < _FIRST_ROW + _ROW_STRIDES * rows
+        gaps = jnp.where(is_ahead & _blocks(state.rows, state.lane), built.row_front(rows) - x, 40)
+        height = jnp.where(state.rows[gaps.argmin()] >= 3, built.LARGE[2], built.SMALL[2])
         return {
             "x": x,
             "y": y,
             "side_steps": state.side_steps,
-            "box_ahead": jnp.where(is_ahead, gaps, jnp.inf).min(initial=40.0),
+            "box_distance": gaps.min(initial=40),
+            "box_height": jnp.where(gaps.min() < 40, height, 0),
         }
 
     def layout(self) -> Layout:

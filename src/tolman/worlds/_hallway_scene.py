@@ -17,16 +17,16 @@ from ._features import Region
 STRIDE, LANE = 0.5, 0.95
 ROWS_IN_VIEW = 20
 TEST_STRIDES = 560
-TEST_COURSE = tuple(
-    "LMRlmr".index(code)
-    for code in "MMlLRMmLLr" "LMlLLRrRLl" "LMlMLMmLRl" "LLlLRMrRRl" "MMrRLMmRMr" "LMlRLMmLMr" "LMlLRMrRRr"
-    "MMrRLMmRRl" "RMrRRLlLRr" "RMrMRMmRLr" "RRrRLMlLLr" "MMlLRMmLMl" "RMrLRMmRMl" "RMrRLMlLLl"
-)  # fmt: skip
+_TEST_ROWS = """
+    MMlLRMmLLr LMlLLRrRLl LMlMLMmLRl LLlLRMrRRl MMrRLMmRMr LMlRLMmLMr LMlLRMrRRr
+    MMrRLMmRRl RMrRRLlLRr RMrMRMmRLr RRrRLMlLLr MMlLRMmLMl RMrLRMmRMl RMrRLMlLLl
+"""
 """The published rows. A capital is the lane of a small box, and a small letter a gap."""
+TEST_COURSE = tuple("LMRlmr".index(code) for code in "".join(_TEST_ROWS.split()))
 
 _FLOOR, _CEILING, _SIDE = 0.05, 2.65, 1.5 * LANE
 _FIRST_FRONT, _ROW_SPACING = 5.7, 2.0
-_SMALL, _LARGE = (0.3, 0.6, 0.9), (0.3, LANE, 1.8)
+SMALL, LARGE = (0.3, 0.6, 0.9), (0.3, LANE, 1.8)
 _BOX_LANES = np.array([(0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)])
 _LIGHT_SPACING, _LIGHTS_BEHIND, _LIGHTS_IN_VIEW = 4.0, 2, 9
 
@@ -75,7 +75,7 @@ def scene(x: Array, rows: Int[Array, " row"], decor: Decor, is_complex: ArrayLik
     first = jnp.maximum(jnp.floor((x - _FIRST_FRONT - 0.3) / _ROW_SPACING).astype(int) + 1, 0)
     shown = first + np.arange(ROWS_IN_VIEW)
     is_large = jnp.repeat(rows[shown] >= 3, 2)
-    size = jnp.where(is_large[:, None], np.array(_LARGE), np.array(_SMALL))
+    size = jnp.where(is_large[:, None], np.array(LARGE), np.array(SMALL))
     sideways = LANE * (1 - jnp.asarray(_BOX_LANES)[rows[shown]].ravel())
     along = jnp.repeat(row_front(shown), 2) + size[:, 0] / 2
     colour, texture, _ = _finish(_BOXES, is_complex)
@@ -93,7 +93,7 @@ def layout(length: float, rows: Sequence[int]) -> Layout:
     """The hallway from above, as far as the target."""
     regions = [Region(x=(0, length), y=(-_SIDE, _SIDE))]
     for index, row in enumerate(rows):
-        (depth, width, _), front = _LARGE if row >= 3 else _SMALL, row_front(index)
+        (depth, width, _), front = LARGE if row >= 3 else SMALL, row_front(index)
         for y in LANE * (1 - np.unique(_BOX_LANES[row])) if front < length else ():
             regions.append(Region(x=(front, front + depth), y=(y - width / 2, y + width / 2)))
     edges = [Segment(start=edge.start, end=edge.end) for own in regions for edge in own.edges()]

@@ -1,0 +1,170 @@
+"""The parts of the report. Each takes a row for each agent, and is None where it has no data."""
+
+from functools import partial
+
+import pandas as pd
+
+from tolman.analysis import spearman
+from tolman.lab import Run, TrainedAgent
+from tolman.report import Figure, Section, Table
+
+from . import _figures
+from ._gallery import gallery
+from ._published import AGENTS, BEST_REWARD, PEOPLE, STRAIGHT_REWARD, VOLUNTEERS
+from ._settings import CUTOFFS, GRIDS
+from ._test_course import CLEAR, views
+
+_DOTS = "A dot is an agent, and the dotted line is the score of walking straight."
+_SHOWN = ["collisions", "reward", "wall_hits", "loops", "test_steps"]
+_EXAMPLE = "plain-26"
+
+
+def headline(scores: pd.DataFrame) -> Figure:
+    """Resolution and texture or, with no such condition, whichever there are."""
+    if not scores["condition"].isin(GRIDS).any():
+        draw = partial(_figures.conditions, scores)
+        return Figure("conditions", "Collisions in each condition.", _DOTS, draw, scores)
+    return Figure(
+        "resolution",
+        "Collisions by resolution and texture.",
+        f"{_DOTS} Lines join means. The scale of A and B is linear up to 3, and logarithmic above. "
+        f"C gives the means and standard errors of {VOLUNTEERS} sighted people in a headset, who "
+        "walked a real course of 13 boxes. Compare trends, and not counts.",
+        partial(_figures.resolution, scores),
+        scores,
+    )
+
+
+def vision(scores: pd.DataFrame) -> Section | None:
+    """What the conditions look like."""
+    if scores["condition"][scores["condition"].isin(GRIDS)].nunique() < 2:
+        return None
+    caption = "One place on the test course, with the usual settings. Each picture is brightened."
+    return Section(
+        "What the agents see",
+        "A camera's picture is reduced to its edges, and each phosphene lights when an edge passes "
+        "near it. Texture adds edges that say nothing of the boxes.",
+        [
+            Figure(
+                "vision", "From camera to phosphenes.", caption, partial(_figures.stages, gallery())
+            )
+        ],
+    )
+
+
+def test_course(scores: pd.DataFrame) -> Section:
+    """Every condition's scores."""
+    groups = scores.groupby("condition", sort=False)
+    table = groups[_SHOWN].mean().round(1)
+    table.insert(0, "agents", groups.size())
+    table.insert(
+        2, "each agent", groups["collisions"].agg(lambda own: ", ".join(map("{:.0f}".format, own)))
+    )
+    table.insert(3, "published", AGENTS)
+    return Section(
+        "The test course",
+        "Each agent walks the same 280 m once, taking its best action at each step, with the "
+        "weights that did best in validation. It walks on through any box that it hits. Walking "
+        f"straight earns {STRAIGHT_REWARD:,}, and the best route {BEST_REWARD:,}.",
+        [
+            Table(
+                "test-course",
+                "Means over agents.",
+                "A loop is a sixth side step in a row, which is turned into a step forward.",
+                table.rename(columns=lambda name: name.replace("_", " ")).reset_index(),
+            )
+        ],
+    )
+
+
+def thresholds(scores: pd.DataFrame) -> Section | None:
+    """The edge threshold."""
+    if not scores["condition"].isin(CUTOFFS).any():
+        return None
+    own = scores[scores["condition"].isin([*CUTOFFS, "plain-34"])]
+    return Section(
+        "The edge threshold",
+        "A low threshold floods the picture with the grain of the surfaces, and a high one leaves "
+        "it empty.",
+        [
+            Figure(
+                "thresholds",
+                "Scores by threshold.",
+                f"The plain hallway, with 34 × 34 phosphenes. {_DOTS}",
+                partial(_figures.thresholds, own),
+                own,
+            )
+        ],
+    )
+
+
+def people(scores: pd.DataFrame) -> Section | None:
+    """Agents beside the volunteers."""
+    ours = scores.groupby("condition")["collisions"].mean().reindex(PEOPLE.index)
+    if ours.isna().all():
+        return None
+    table = pd.DataFrame(
+        {
+            "these agents": ours.round(1),
+            "published agents": AGENTS[PEOPLE.index],
+            "people": PEOPLE["collisions"],
+            "their seconds": PEOPLE["seconds"],
+            "their rating of 10": PEOPLE["rating"],
+        }
+    )
+    text = f"{VOLUNTEERS} sighted adults walked a real hallway, seeing phosphenes in a headset."
+    if ours.count() >= 3:
+        text += (
+            f" Over the {ours.count()} conditions that they share with these agents, the rank "
+            f"correlation of collisions is {spearman(ours, PEOPLE['collisions']):.2f}."
+        )
+    caption = "People's trials had 13 boxes, and the agents' course has 138 rows of them."
+    table = table.rename_axis("condition").reset_index()
+    return Section("Agents and people", text, [Table("people", "Collisions.", caption, table)])
+
+
+def occlusion(run: Run, scores: pd.DataFrame, explore: TrainedAgent | None) -> Section | None:
+    """What one agent looks at, and how hiding a box moves them all."""
+    known = scores.dropna(subset="raised_by_hiding_box")
+    if known.empty:
+        return None
+    usual = known[known["condition"] == _EXAMPLE]
+    name = (usual if len(usual) else known.sort_values("collisions", kind="stable"))["agent"].iloc[
+        0
+    ]
+    example = explore if explore and explore.name in set(known["agent"]) else run.agents[name]
+    (seen,) = run.measure(views, [example])
+    shares = known.groupby("condition", sort=False)[
+        ["raised_by_hiding_box", "raised_by_hiding_floor"]
+    ]
+    table = shares.mean().round(2).set_axis(["box ahead", "way clear"], axis=1).reset_index()
+    return Section(
+        "What the agents look at",
+        "A disc of the newest frame, about half as wide as the view, is filled with its own mean. "
+        "Where that changes the value of a step forward, the agent relies on what was hidden.",
+        [
+            Figure(
+                "occlusion",
+                f"Occlusion maps of {example.name}.",
+                "The first state of each kind on the test course. Red marks the places where a "
+                "disc makes a step forward seem better.",
+                partial(_figures.occlusion, seen),
+            ),
+            Table(
+                "hiding",
+                "The share of states in which a disc ahead makes a step forward seem better.",
+                f"The disc covers a box 1 to 2 m ahead or, as a control, the floor there when no "
+                f"box is within {CLEAR:g} m.",
+                table,
+            ),
+        ],
+    )
+
+
+def learning(curves: pd.DataFrame) -> Section:
+    """Validation over training."""
+    caption = "A line is an agent. All meet the same hallways, and walk on through the boxes."
+    draw = partial(_figures.learning, curves)
+    return Section(
+        "Learning", items=[Figure("validation", "Validation episodes.", caption, draw, curves)]
+    )

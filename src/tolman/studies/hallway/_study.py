@@ -1,0 +1,66 @@
+"""The hallway study."""
+
+from typing import final
+
+import pandas as pd
+
+from tolman.data import InputError
+from tolman.lab import Analysis, Experiment, Run, Study, Table, TrainedAgent
+from tolman.report import Report
+
+from . import _sections, _story
+from ._claims import findings
+from ._scores import validation
+from ._settings import RECIPES, SETTINGS, SIZES, SMOKE_UPDATES
+from ._test_course import run_test
+from ._yardsticks import yardsticks
+
+
+@final
+class Hallway(Study):
+    """Chapter 3 of Jaap de Ruyter van Steveninck's doctoral thesis."""
+
+    name = "hallway"
+    summary = "How many phosphenes does it take to walk down a hallway without a collision?"
+    times = {"smoke": "1 min", "quick": "5 min", "paper": "25 min"}
+    settings = SETTINGS
+    choices = {"recipe": RECIPES, "size": SIZES}
+
+    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        """At size `smoke`, either recipe stops after a few updates."""
+        whole = super().experiment(file, changes, place)
+        if whole.world.kind != "hallway":
+            raise InputError(
+                f"{place}: the study `hallway` cannot score the world `{whole.world.kind}`. Leave "
+                "out `study`, and the run gets the general report."
+            )
+        few = SMOKE_UPDATES * whole.learner.steps_per_update
+        return whole.capped(few) if whole.size == "smoke" else whole
+
+    def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
+        who = [{"agent": a.name, "condition": a.condition} for a in run.agents.values()]
+        curves = pd.concat(
+            own.to_dataframe().assign(**names)
+            for names, own in zip(who, run.measure(validation), strict=True)
+        )
+        tests = pd.DataFrame([own.to_pandas() for own in run.measure(run_test)])
+        scores = pd.DataFrame(who).join(tests)
+        sections = [
+            _sections.vision(scores),
+            _sections.test_course(scores),
+            _sections.thresholds(scores),
+            _sections.people(scores),
+            _sections.occlusion(run, scores, explore),
+            _sections.learning(curves),
+        ]
+        report = Report(
+            _story.TITLE,
+            _story.QUESTION,
+            _story.answer(scores),
+            headline=_sections.headline(scores),
+            findings=findings(scores, yardsticks()),
+            caveat=_story.caveat(run),
+            sections=[section for section in sections if section],
+            citation=_story.CITATION,
+        )
+        return Analysis(tests.set_index(scores["agent"]).to_dict("index"), report)
