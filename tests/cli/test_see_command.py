@@ -74,7 +74,7 @@ def experiment():
     """An experiment file in a folder of its own, with its implants beside it."""
     Path("study").mkdir()
     Path("study/one.csv").write_text("x_deg,y_deg\n-4.25,-4.25\n")
-    Path("study/two.csv").write_text("x_deg,y_deg\n4.25,2.75\n")
+    Path("study/two.csv").write_text("x_deg,y_deg\n4.25,3.25\n")
     Path("study/maze.toml").write_text(EXPERIMENT)
     return "study/maze.toml"
 

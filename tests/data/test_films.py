@@ -64,17 +64,14 @@ def test_frames_and_their_durations_come_back(tmp_path, name, error):
     assert np.abs(np.subtract(found, pictures)).mean() <= error
 
 
-def test_a_long_gif_takes_no_more_memory_than_a_short_one(tmp_path):
-    def peak(count):
-        noise = np.random.default_rng(0).integers(0, 4, (2, 64, 64, 3), np.uint8)
-        tracemalloc.start()
-        frames = (Frame(Image.fromarray(noise[i % 2]), 0.1) for i in range(count))
-        write_frames(tmp_path / "a.gif", frames)
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
-
-    assert peak(300) < 2 * peak(30)
+def test_a_long_gif_is_never_held_in_memory(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 4, (2, 128, 128, 3), np.uint8)
+    tracemalloc.start()
+    frames = (Frame(Image.fromarray(noise[i % 2]), 0.1) for i in range(200))
+    write_frames(tmp_path / "a.gif", frames)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (tmp_path / "a.gif").stat().st_size / 2
 
 
 def test_broken_and_huge_files_get_one_message(tmp_path, monkeypatch):

@@ -123,7 +123,9 @@ def test_the_cortical_maps(model):
 
 
 def array(**settings):
-    return jax.device_get(jax.jit(CorticalPhosphenes.array)(CorticalPhosphenes(**settings)))
+    """Places as x + iy, thresholds, and whether each electrode works."""
+    found = jax.device_get(jax.jit(CorticalPhosphenes.array)(CorticalPhosphenes(**settings)))
+    return found.x + 1j * found.y, found.threshold, found.works
 
 
 def test_scattered_electrodes_thresholds_and_dropout():
@@ -132,10 +134,10 @@ def test_scattered_electrodes_thresholds_and_dropout():
     assert np.median(abs(place)) == pytest.approx(1.77, abs=0.12) and abs(place).max() <= 8
     assert abs((place / abs(place)).mean()) < 0.05
     assert (threshold == 0).mean() == pytest.approx(0.087, abs=0.015)  # 1.36 deviations below
-    few, many = (array(electrodes=4000, seed=1, dropout=share).works for share in (0.2, 0.5))
+    few, many = (array(electrodes=4000, seed=1, dropout=share)[2] for share in (0.2, 0.5))
     assert works.all() and (many <= few).all()
     assert [few.mean(), many.mean()] == pytest.approx([0.8, 0.5], abs=0.025)
-    assert (array(electrodes=4000, seed=2).place != place).all()
+    assert (array(electrodes=4000, seed=2)[0] != place).all()
 
 
 def test_a_cortical_grid_covers_both_half_fields():

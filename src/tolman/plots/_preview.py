@@ -90,4 +90,6 @@ def _starting_poses(ax: Axes, starts: Recording) -> None:
     ((middle_x, middle_y), *_), span = square_views(layout_of(starts), np.column_stack([x, y]))
     half = 0.53 * span
     ax.set(xlim=(middle_x - half, middle_x + half), ylim=(middle_y - half, middle_y + half))
+    for drawn in ax.collections:
+        drawn.set_clip_on(True)
     ax.set_title(f"{len(x)} starts")

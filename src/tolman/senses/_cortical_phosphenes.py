@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
-from jaxtyping import Array, Bool, Complex, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from pydantic import Field, field_validator, model_validator
 
 from tolman.core import PER_AGENT, TRACED, Action, Sense
@@ -29,8 +29,12 @@ _RECEPTIVE_FIELD = 0.5  # its radius
 class Electrodes(NamedTuple):
     """What stays the same for life."""
 
-    place: Complex[Array, " electrode"]
-    """The phosphene's x + iy, in degrees right of and above fixation."""
+    x: Float[Array, " electrode"]
+    """The phosphene's place, in degrees to the right of fixation."""
+    y: Float[Array, " electrode"]
+    """And in degrees above it."""
+    degrees_a_millimetre: Float[Array, " electrode"]
+    """The inverse of the magnification there."""
     threshold: Float[Array, " electrode"]
     works: Bool[Array, " electrode"]
     """False if it has dropped out, or lies outside the primary visual cortex."""
@@ -39,6 +43,7 @@ class Electrodes(NamedTuple):
 class Tissue(NamedTuple):
     """The state of the cortex under each electrode."""
 
+    array: Electrodes
     current: Float[Array, " electrode"]
     activation: Float[Array, " electrode"]
     habituation: Float[Array, " electrode"]
@@ -108,13 +113,14 @@ class CorticalPhosphenes(Sense):
         return self
 
     def reset(self, world: Any, source: Any, key: PRNGKeyArray) -> Tissue:
-        rested = jnp.zeros_like(self.array().threshold)
-        return self.step(world, source, Tissue(rested, rested, rested), {}, key)
+        array = self.array()
+        rested = jnp.zeros_like(array.threshold)
+        return self.step(world, source, Tissue(array, rested, rested, rested), {}, key)
 
     def step(
         self, world: Any, source: Any, memory: Tissue, action: Action, key: PRNGKeyArray
     ) -> Tissue:
-        return self.stimulate(memory, self.currents(picture_for(self, source)))
+        return self.stimulate(memory, self.currents(memory.array, picture_for(self, source)))
 
     def observe(self, world: Any, source: Any, memory: Tissue) -> Array:
         if self.output == "states":
@@ -140,21 +146,19 @@ class CorticalPhosphenes(Sense):
         place, on_map = jnp.asarray(place), jnp.asarray(on_map)
         threshold = self.threshold + self.threshold_spread * jr.normal(keys[1], place.shape)
         works = on_map & (jr.uniform(keys[2], place.shape) >= self.dropout)
-        return Electrodes(place, jnp.maximum(threshold, 0), works)
+        stretch = 1 / self.retinotopy.magnification(abs(place))
+        return Electrodes(place.real, place.imag, stretch, jnp.maximum(threshold, 0), works)
 
-    def currents(self, picture: Array) -> Float[Array, " electrode"]:
+    def currents(self, array: Electrodes, picture: Array) -> Float[Array, " electrode"]:
         """The current that a picture gives each electrode, in microamperes."""
-        (place, _, works), shape = self.array(), picture.shape[:2]
-        rows, columns, scale = self._pixels(place, shape)
-        in_view = (abs(place.real) * scale <= shape[1] / 2) & (
-            abs(place.imag) * scale <= shape[0] / 2
-        )
-        radii, largest = (
-            scale * _RECEPTIVE_FIELD / self.retinotopy.magnification(eccentricity)
-            for eccentricity in (abs(place) * in_view, math.hypot(*shape) / 2 / scale)
-        )
+        height, width = shape = picture.shape[:2]
+        rows, columns, scale = self._pixels(array, shape)
+        in_view = (scale * abs(array.x) <= width / 2) & (scale * abs(array.y) <= height / 2)
+        radii = scale * _RECEPTIVE_FIELD * array.degrees_a_millimetre * in_view
+        corner = self.retinotopy.magnification(math.hypot(height, width) / 2 / scale)
+        largest = scale * _RECEPTIVE_FIELD / corner
         levels = brightest_within(grey(picture), rows, columns, radii, largest)
-        return jnp.where(works & in_view, self.current * jnp.clip(levels, 0, 1), 0)
+        return jnp.where(array.works & in_view, self.current * jnp.clip(levels, 0, 1), 0)
 
     def stimulate(self, tissue: Tissue, currents: Float[Array, " electrode"]) -> Tissue:
         """The tissue after one frame of these currents.
@@ -169,30 +173,25 @@ class CorticalPhosphenes(Sense):
         kept = (1 - _DECAY * seconds / parts) ** parts
         change = self.habituation * drive - _RECOVERY * tissue.habituation
         activation = kept * tissue.activation + (1 - kept) * drive / _DECAY
-        return Tissue(currents, activation, tissue.habituation + change * seconds)
+        return Tissue(tissue.array, currents, activation, tissue.habituation + change * seconds)
 
     def brightness(self, tissue: Tissue) -> Float[Array, " electrode"]:
         """Each phosphene's peak, from 0 to 1. Without current it has no size, and so is 0."""
-        shows = (tissue.activation > self.array().threshold) & (tissue.current > 0)
+        shows = (tissue.activation > tissue.array.threshold) & (tissue.current > 0)
         return jnp.where(shows, jax.nn.sigmoid(_SLOPE * (tissue.activation - _HALF_BRIGHT)), 0)
 
     def sizes(self, tissue: Tissue) -> Float[Array, " electrode"]:
         """Each phosphene's standard deviation, in degrees: half as far as the current spreads."""
-        magnification = self.retinotopy.magnification(abs(self.array().place))
-        return 0.5 * jnp.sqrt(tissue.current / _SPREAD) / magnification
+        return 0.5 * jnp.sqrt(tissue.current / _SPREAD) * tissue.array.degrees_a_millimetre
 
-    def draw(self, tissue: Tissue, seen: tuple[int, ...] = (1, 1)) -> Float[Array, "height width"]:
+    def draw(self, tissue: Tissue, seen: tuple[int, ...]) -> Float[Array, "height width"]:
         """The percept, from 0 to 1, in the proportions of the picture `seen`."""
         shape = tuple(round(side * self.size / min(seen)) for side in seen)
-        rows, columns, scale = self._pixels(self.array().place, shape)
+        rows, columns, scale = self._pixels(tissue.array, shape)
         sigmas = scale * self.sizes(tissue)
         return jnp.minimum(gaussian_spots(shape, rows, columns, sigmas, self.brightness(tissue)), 1)
 
-    def _pixels(self, place: Array, shape: tuple[int, ...]) -> tuple[Array, Array, float]:
-        """The rows and columns of places in a picture, and its pixels a degree."""
+    def _pixels(self, array: Electrodes, shape: tuple[int, ...]) -> tuple[Array, Array, float]:
+        """The phosphenes' rows and columns in a picture, and its pixels a degree."""
         scale = min(shape) / self.field_of_view
-        return (
-            (shape[0] - 1) / 2 - scale * place.imag,
-            (shape[1] - 1) / 2 + scale * place.real,
-            scale,
-        )
+        return (shape[0] - 1) / 2 - scale * array.y, (shape[1] - 1) / 2 + scale * array.x, scale
