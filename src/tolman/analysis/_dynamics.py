@@ -52,7 +52,9 @@ def spectra(recording: Recording, window: float | None = None) -> xr.DataArray:
     used = [each for each in series.stretches if len(each) >= size]
     windows = [1 + (len(each) - size) // (size - size // 2) for each in used]
     powers = (signal.welch(each, 1 / series.interval, nperseg=size, axis=0)[1] for each in used)
-    density = sum(count * power for count, power in zip(windows, powers, strict=True)) / sum(windows)
+    density = sum(count * power for count, power in zip(windows, powers, strict=True)) / sum(
+        windows
+    )
     return _labelled(density, recording, frequency=fft.rfftfreq(size, series.interval))
 
 
@@ -87,7 +89,7 @@ def divergence(
 ) -> xr.DataArray:
     """The mean log distance between paths that start as nearest neighbours, by `lag`.
 
-    This is the method of Rosenstein, Collins and De Luca (1993), on up to 2,000 evenly spread paths.
+    This is the method of Rosenstein, Collins and De Luca (1993), on up to 2,000 of the paths.
     Chaos shows as a straight rise, until the distance reaches the attractor's size.
 
     Args:
@@ -95,7 +97,7 @@ def divergence(
         longest: For how long the paths are followed.
         history: Samples that are joined into a state. Use several if few units were recorded.
         delay: The time between those samples. One sample, by default.
-        apart: The least time between neighbours, which should exceed a period. `longest`, by default.
+        apart: The least time between neighbours: over a period, and by default `longest`.
     """
     series = _series(recording)
     steps = series.samples(longest, "longest", 1, series.longest - 1)

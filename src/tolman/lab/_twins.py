@@ -63,7 +63,7 @@ def twin_runs(
     """The log distance between an agent's memory and a nudged twin's, by `lag` in steps.
 
     The agent plays its first probe, episode after episode. The twin gets the same observations, so
-    this measures the network and not the world. `tolman.analysis.lyapunov_exponent` gives the slope.
+    this measures the network and not the world. `analysis.lyapunov_exponent` gives its slope.
     Steps at which the two merge, as when memory is wiped between episodes, are left out.
     """
     if steps < 1 or not nudge > 0:

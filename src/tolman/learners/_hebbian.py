@@ -95,7 +95,11 @@ class Hebbian(Learner):
             )
             seen, response = jax.tree.map(lambda kept: kept[0, 0], lived)
             weights = agent.learn(cohort.brain.weights, seen, response, self.rate, self.largest_sum)
-            return cohort._replace(brain=cohort.brain._replace(weights=weights)), episodes, taken + 1
+            return (
+                cohort._replace(brain=cohort.brain._replace(weights=weights)),
+                episodes,
+                taken + 1,
+            )
 
         now, later = jr.split(state.key)
         none = Episodes(*(jnp.zeros((1, 1), kind) for kind in (bool, bool, jnp.int32, float)))

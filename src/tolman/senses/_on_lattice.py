@@ -18,7 +18,9 @@ class _OnLattice(Sense):
     def check(self, world: World) -> None:
         if self.source or not isinstance(world, Latticed):
             given = f"the sense `{self.source}`" if self.source else f"the world `{world.kind}`"
-            raise InputError(f"The sense `{self.label}` cannot read {given}. Use a `lattice-arena`.")
+            raise InputError(
+                f"The sense `{self.label}` cannot read {given}. Use a `lattice-arena`."
+            )
 
 
 @final
@@ -84,7 +86,7 @@ class Bumpers(_OnLattice):
 
 @final
 class Compass(_OnLattice):
-    """The agent's point, the goal's, the last move, whether it explores, and if it is on the edge."""
+    """The agent's point, the goal's, the last move, and if it explores or is on the edge."""
 
     def observe(self, world: Any, source: Any, memory: State) -> Float[Array, "7"]:
         return world.bearings(source).packed()

@@ -40,9 +40,9 @@ class LatticeArena(World):
     """The distance between points, in the units of `goal` and of recordings."""
     obstacles: Annotated[tuple[Block, ...], TRACED] = Field(POCKETS, max_length=1000)
     """Blocked points, as inclusive ranges [x0, x1, y0, y1] of lattice steps."""
-    random: Annotated[bool, TRACED] = False
+    random: bool = False
     """Draw the obstacles instead: three pockets that open towards home, and two blocks."""
-    seed: Annotated[int | None, TRACED, PER_AGENT] = Field(None, ge=0, lt=2**31)
+    seed: Annotated[int | None, PER_AGENT] = Field(None, ge=0, lt=2**31)
     """Which random arena. If unset, each agent has its own, and the same in every condition."""
     goal: Annotated[tuple[float, float] | None, TRACED] = None
     """The x and y to reach. The nearest point counts."""
@@ -66,18 +66,16 @@ class LatticeArena(World):
         return self
 
     def personalised(self, seed: int) -> Self:
-        """With a random arena's obstacles drawn. They leave the standard goals free."""
-        own = super().personalised(seed)
+        """With a random arena's obstacles spelt out, so that all arenas share one compile."""
         if not self.random:
-            return own
-        drawn = random_obstacles(self.size, own.seed, tuple(self._standard_goals()))
-        own = own.model_copy(update={"obstacles": drawn, "random": False})
+            return self
+        own = super().personalised(seed)
         if own.goal and math.isinf(own.shortest_path(own.goal)):
             raise InputError(
                 f"The goal {list(own.goal)} is blocked in the random arena {own.seed}. Choose a "
                 "standard goal, or another `world.seed`."
             )
-        return own
+        return own.model_copy(update={"obstacles": own._blocks(), "random": False, "seed": None})
 
     def actions(self) -> dict[str, Space]:
         return {"move": Discrete(len(MOVES))}
@@ -101,7 +99,7 @@ class LatticeArena(World):
 
     def is_blocked(self, points: Int[Array, "*point 2"]) -> Bool[Array, " *point"]:
         """Whether points lie in an obstacle or outside the arena."""
-        ranges, each = jnp.array(self.obstacles, int).reshape(-1, 2, 2), points[..., None, :]
+        ranges, each = jnp.array(self._blocks(), int).reshape(-1, 2, 2), points[..., None, :]
         inside = ((ranges[..., 0] <= each) & (each <= ranges[..., 1])).all(axis=-1).any(axis=-1)
         return inside | ((points < 0) | (points >= self.size)).any(axis=-1)
 
@@ -112,13 +110,13 @@ class LatticeArena(World):
 
     def blocked(self) -> Bool[np.ndarray, "x y"]:
         """The obstacles as a map."""
-        return blocked_points(self.size, self.obstacles)
+        return blocked_points(self.size, self._blocks())
 
     def shortest_path(self, goal: tuple[float, float]) -> float:
         """The fewest moves from home to a goal. Infinite if there is no way."""
         x, y = (round(value / self.pitch) for value in goal)
         is_within = 0 <= x < self.size and 0 <= y < self.size
-        return float(steps_from_home(self.size, self.obstacles)[x, y]) if is_within else math.inf
+        return float(steps_from_home(self.size, self._blocks())[x, y]) if is_within else math.inf
 
     def variables(self, state: _State) -> dict[str, Array]:
         x, y = self.pitch * state.point
@@ -126,7 +124,7 @@ class LatticeArena(World):
 
     def layout(self) -> Layout:
         edge = (0, self.size - 1, 0, self.size - 1)
-        boxes = [self._box(block, "wall") for block in (edge, *self.obstacles)]
+        boxes = [self._box(block, "wall") for block in (edge, *self._blocks())]
         if self.goal:
             x, y = (round(value / self.pitch) for value in self.goal)
             boxes.append(self._box((x, x, y, y), "goal"))
@@ -143,8 +141,13 @@ class LatticeArena(World):
         return {
             f"{x:g},{y:g}": {"world": {"goal": [x, y], "time_limit": _TEST_STEPS}}
             for x, y in goals
-            if self.random or math.isfinite(self.shortest_path((x, y)))
+            if math.isfinite(self.shortest_path((x, y)))
         } or super().probes()
+
+    def _blocks(self) -> Any:
+        if self.random:
+            return random_obstacles(self.size, self.seed or 0, tuple(self._standard_goals()))
+        return self.obstacles
 
     def _standard_goals(self) -> Iterator[tuple[int, int]]:
         return ((round(x * (self.size - 1)), round(y * (self.size - 1))) for x, y in _GOALS)
@@ -153,7 +156,7 @@ class LatticeArena(World):
         return jnp.round(jnp.array(self.goal or (0, 0)) / self.pitch).astype(jnp.int32)
 
     def _box(self, block: Block, kind: Any) -> list[Segment]:
-        x0, x1, y0, y1 = (self.pitch * (np.array(block) + (-0.5, 0.5, -0.5, 0.5))).tolist()
+        x0, x1, y0, y1 = (self.pitch * np.add(block, (-0.5, 0.5, -0.5, 0.5))).tolist()
         corners = [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
         colour = "green" if kind == "goal" else "white"
         sides = zip(corners, corners[1:] + corners[:1], strict=True)

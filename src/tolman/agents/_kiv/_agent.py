@@ -23,7 +23,7 @@ from tolman.core import (
 )
 from tolman.data import InputError
 
-from ._memories import Store, aversion, beacon_field, recalled_field, unit
+from ._memories import Store, aversion, beacon_field, recalled_field, turned_aside, unit
 from ._reflexes import WAYS, Track, avoid, best, follow_wall
 
 _SENSES = {"cortex": "infrared", "hippocampus": "beacon"}
@@ -45,7 +45,7 @@ class Knowledge(NamedTuple):
     seed: Array
     """Its own share in each random choice. All agents are tested with the same keys."""
     beacons: Store
-    """Points, each with 1 for a beacon that repels or −1 for one that attracts."""
+    """Points, each with its strength."""
     places: Store
     """Hippocampal patterns, each with the beacons' field at the time."""
     mishaps: Store
@@ -84,8 +84,10 @@ class KIV(Agent):
     """How much the cortex counts against turns that went wrong. At 0 it has no say."""
     places: int = Field(300, gt=0, le=100_000)
     """Hippocampal patterns kept, the latest ones."""
-    beacon_sign: Annotated[float, TRACED] = 1.0
-    """1 lays beacons that repel, and −1 beacons that attract."""
+    beacon_strength: Annotated[float, TRACED] = Field(2.0, ge=-1000, le=1000)
+    """The push beside a beacon, where home's is 1. It fades over 3 steps. Negative attracts."""
+    sidestep: Annotated[bool, TRACED] = False
+    """Go round a recalled field that opposes the goal's pull, and do not retreat from it."""
     noise: Share = 0.03
     """The share of chosen moves that give way to another at random."""
     curiosity: Share = 0.0
@@ -147,7 +149,7 @@ class KIV(Agent):
         what, place = (nets.amplitude_pattern(layers[area]) for area in _SENSES)
 
         field = lesion("field", self._field(weights, where, place))
-        cosines = WAYS @ unit(self._drive(where, field, memory.track))
+        cosines = WAYS @ unit(self._drive(where, field))
         track, stuck = memory.track.extended(where, ~(legal & (cosines > _LEAST_COSINE)).any())
 
         # The goal enters so that an agent's tests do not share their luck.
@@ -188,30 +190,31 @@ class KIV(Agent):
         is_reinforced = layers["reinforcement"][0] > 0
         place = nets.amplitude_pattern(layers["hippocampus"])
         lays = is_reinforced & ~where.on_edge
-        sign = jnp.full(1, self.beacon_sign)
+        strength = jnp.full(1, self.beacon_strength)
         return weights._replace(
             network=weights.network.reinforced(layers, rate * is_reinforced, most),
             waves=response.memory.waves,
-            beacons=weights.beacons.with_pair(where.point, sign, lays),
+            beacons=weights.beacons.with_pair(where.point, strength, lays),
             places=weights.places.with_pair(place, layers["field"], where.explores),
             mishaps=weights.mishaps.with_pair(*response.memory.choice, is_reinforced),
         )
 
-    def recall(self, weights: Knowledge, pattern: Float[Array, " channel"]) -> Float[Array, "2"]:
-        """The field that a hippocampal pattern calls up."""
-        places = weights.places
-        shuffle = lambda: places.shuffled(jr.key(weights.seed)).contents  # noqa: E731
-        fields = jax.lax.cond(self.shuffled, shuffle, lambda: places.contents)
-        return recalled_field(places._replace(contents=fields), pattern)
-
     def _field(self, weights: Knowledge, where: Bearings, place: Array) -> Float[Array, "2"]:
-        laid = beacon_field(weights.beacons, where.point)
-        return jnp.where(where.explores, laid, self.recall(weights, place))
+        places = weights.places
+        fields = jax.lax.cond(
+            self.shuffled,
+            lambda: places.shuffled(jr.key(weights.seed)).contents,
+            lambda: places.contents,
+        )
+        recalled = recalled_field(places._replace(contents=fields), place)
+        return jnp.where(where.explores, beacon_field(weights.beacons, where.point), recalled)
 
-    def _drive(self, where: Bearings, field: Float[Array, "2"], track: Track) -> Float[Array, "2"]:
+    def _drive(self, where: Bearings, field: Float[Array, "2"]) -> Float[Array, "2"]:
         outwards = unit(jnp.where(where.point.any(), where.point, 1.0))
         ahead = (where.goal - where.point).astype(float)
-        homing = unit(ahead) + (jnp.abs(ahead).max() > _NEAR_GOAL) * field
+        pull = unit(ahead)
+        push = jnp.where(self.sidestep, turned_aside(field, pull), field)
+        homing = pull + (jnp.abs(ahead).max() > _NEAR_GOAL) * push
         return jnp.where(where.explores, outwards + field, homing)
 
     def _move(

@@ -1,4 +1,4 @@
-"""What the KIV agent keeps from exploring, and how patterns call it up. The paper leaves this open."""
+"""What the KIV agent keeps from exploring, and how patterns call it up."""
 
 from typing import NamedTuple, Self
 
@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-_STRENGTH, _REACH = 2.0, 3.0  # of a beacon; its reach is in lattice steps
+_REACH = 3.0  # of a beacon, in lattice steps
 _TEMPERATURE = 0.05
 _LEAST_LIKENESS = 0.4
 
@@ -48,16 +48,22 @@ def unit(vectors: Float[Array, "*batch 2"]) -> Float[Array, "*batch 2"]:
 
 
 def beacon_field(beacons: Store, point: Int[Array, "2"]) -> Float[Array, "2"]:
-    """The sum over beacons of 2 exp(−distance / 3), away from each, times its sign."""
+    """The sum over beacons of strength × exp(−distance / 3), away from each."""
     away = point - beacons.cues
     fading = jnp.exp(-jnp.linalg.norm(away, axis=1, keepdims=True) / _REACH)
-    return _STRENGTH * (beacons.contents * fading * unit(away)).sum(axis=0)
+    return (beacons.contents * fading * unit(away)).sum(axis=0)
 
 
 def recalled_field(places: Store, pattern: Float[Array, " channel"]) -> Float[Array, "2"]:
     """The stored fields, weighted by the softmax of their patterns' likeness to this one."""
     likeness = jnp.where(places.filled, places.cues @ pattern / _TEMPERATURE, -1e9)
     return jax.nn.softmax(likeness) @ places.contents
+
+
+def turned_aside(field: Float[Array, "2"], pull: Float[Array, "2"]) -> Float[Array, "2"]:
+    """The field, with its part against a unit `pull` turned to the side to which it leans."""
+    against, left = jnp.maximum(-field @ pull, 0), jnp.stack([-pull[1], pull[0]])
+    return field + against * (pull + jnp.where(field @ left < 0, -left, left))
 
 
 def aversion(mishaps: Store, pattern: Float[Array, " channel"]) -> Float[Array, "8"]:

@@ -27,14 +27,12 @@ class Track(NamedTuple):
     escape: Int[Array, ""]
     """Steps of backing up and avoidance still to come, with the present one."""
     steps: Int[Array, ""]
-    stalls: Int[Array, ""]
-    """How often it has got stuck."""
 
     @classmethod
     def start(cls) -> Self:
         """At an episode's start."""
         none, zero = jnp.full(_BACK, -1, jnp.int32), jnp.zeros((), jnp.int32)
-        return cls(jnp.full((_RECENT, 2), -1, jnp.int32), none, none, zero, zero, zero)
+        return cls(jnp.full((_RECENT, 2), -1, jnp.int32), none, none, zero, zero)
 
     def extended(
         self, where: Bearings, is_thwarted: Bool[Array, ""]
@@ -54,7 +52,6 @@ class Track(NamedTuple):
             jnp.where(stuck, moves, self.undo),
             jnp.where(stuck, _BACK + _ASIDE, escape),
             self.steps + 1,
-            self.stalls + stuck,
         ), stuck
 
     def back_up(self, legal: Bool[Array, "8"], otherwise: Int[Array, ""]) -> Int[Array, ""]:

@@ -33,7 +33,7 @@ class KIIIClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     Args:
         channels: The fewest channels. A feature, scaled to its range in `fit`, drives one channel.
-            With under half as many features as this, each is spread over several as a population code.
+            With half as many features or fewer, each is spread over several as a population code.
         cycles: Theta cycles over which a pattern is averaged. More of them average the chaos out.
         gain: 1 is chaotic, 0.75 a limit cycle and 0.5 a fixed point.
         rate: Hebb's learning rate.
@@ -64,7 +64,7 @@ class KIIIClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         check_classification_targets(labels)
         if samples.shape[1] > _MOST_CHANNELS:
             raise ValueError(
-                f"X has {samples.shape[1]} features, and the limit is {_MOST_CHANNELS}, since every "
+                f"X has {samples.shape[1]} features, and the limit is {_MOST_CHANNELS}, as each "
                 "pair of channels has a weight. Reduce them first, as with PCA."
             )
         random = check_random_state(self.random_state)
@@ -96,7 +96,7 @@ class KIIIClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return np.concatenate(each, dtype=float)[: len(samples)]
 
     def _stimuli(self, samples: np.ndarray) -> np.ndarray:
-        """Inputs under 0.4 hardly show, so a few features are coded by which channels are active."""
+        """Inputs under 0.4 hardly show, so few features are coded by which channels are on."""
         scaled, features = self.scaler_.transform(samples), samples.shape[1]
         if (each := self.channels // features) < 2:
             return scaled

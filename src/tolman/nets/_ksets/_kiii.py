@@ -131,7 +131,12 @@ class KIII(eqx.Module):
         return self.run(state, 0, jnp.zeros((round(duration / K_STEP), 3)), eeg=eeg)
 
     def cycle(
-        self, state: KIIIState, stimulus: ArrayLike, theta: Theta | None = None, *, eeg: bool = False
+        self,
+        state: KIIIState,
+        stimulus: ArrayLike,
+        theta: Theta | None = None,
+        *,
+        eeg: bool = False,
     ) -> Stretch:
         """Show a stimulus, from 0 to 1 for each channel, for one theta cycle."""
         theta = theta or Theta()
@@ -153,7 +158,9 @@ class KIII(eqx.Module):
         """
         shapes = [(rows, self.channels) for rows in self._rows()]
         if [part.shape for part in state] != shapes or script.shape[1:] != (3,):
-            raise ValueError("The state must be from this KIII's `start`, with a script of 3 columns.")
+            raise ValueError(
+                "The state must be from this KIII's `start`, with a script of 3 columns."
+            )
         drive = _INPUT_GAIN * jnp.broadcast_to(jnp.asarray(stimulus, float), self.channels)
         is_fast = jax.default_backend() == "cpu" and not jax.config.x64_enabled  # type: ignore[attr-defined]
         return (self._fast_run if is_fast else self._plain_run)(state, drive, script, eeg)
@@ -204,14 +211,15 @@ class KIII(eqx.Module):
         from tolman.nets._cpu._kiii import run_kiii
 
         # The kernel takes each weight's size, and the lateral ones for a single other channel.
-        weights = np.array([
+        local = [
             (k.excitatory.weight, k.to_inhibitory, -k.from_inhibitory, -k.inhibitory.weight)
-            + (k.lateral_excitation * (n != self.memory), -k.lateral_inhibition)
-            for n, k in enumerate(self.layers)
-        ]) / np.repeat([1, max(self.channels - 1, 1)], [4, 2])  # fmt: skip
+            for k in self.layers
+        ]
+        lateral = np.array([(k.lateral_excitation, -k.lateral_inhibition) for k in self.layers])
+        lateral[self.memory, 0] = 0
         links = [(_row(k.source), _row(k.target), k.steps, k.gain) for k in self.links]
         tables = (
-            weights * jnp.where(np.arange(6) < 4, self.gain, 1),
+            jnp.hstack([self.gain * np.array(local), lateral / max(self.channels - 1, 1)]),
             np.reshape(links, (-1, 4)) * jnp.where(np.arange(4) == 3, self.gain, 1),
             propagator(),
             gamma_sections(),

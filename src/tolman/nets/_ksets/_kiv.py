@@ -40,7 +40,9 @@ class KIV(eqx.Module):
         """The state after each area has run alone for a second."""
         line, keys = jnp.zeros(round(self.delay / K_STEP)), jr.split(key, len(self.areas))
         names = sorted(self.areas)
-        return {name: (self.areas[name].start(k), line) for name, k in zip(names, keys, strict=True)}
+        return {
+            name: (self.areas[name].start(k), line) for name, k in zip(names, keys, strict=True)
+        }
 
     def cycle(
         self, state: KIVState, stimuli: dict[str, Array]

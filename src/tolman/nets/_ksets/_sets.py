@@ -1,6 +1,7 @@
 """K0, KI and KII: a neural population, a pair of one sign, and an oscillator of two pairs."""
 
 import abc
+import math
 from dataclasses import dataclass
 from typing import final
 
@@ -44,15 +45,21 @@ class KSet(abc.ABC):
     def inputs(self, outputs: Array) -> Array:
         """What each node gets from the others' outputs."""
 
-    def respond(self, outside: Float[ArrayLike, "time *node"]) -> Float[Array, "time *node"]:
-        """Each node's state after each step, from rest, given its input from outside."""
+    def respond(
+        self, outside: Float[ArrayLike, "time *node"], impulse: ArrayLike = 0.0
+    ) -> Float[Array, "time *node"]:
+        """Each node's state after each step, given its input from outside.
+
+        The nodes start from rest, with an `impulse` of this area.
+        """
 
         def step(state: tuple[Array, Array], given: Array) -> tuple[tuple[Array, Array], Array]:
             state = advance(*state, self.inputs(freeman_sigmoid(state[0])) + given)
             return state, state[0]
 
         outside = jnp.asarray(outside, float)
-        return jax.lax.scan(step, (jnp.zeros_like(outside[0]),) * 2, outside)[1]
+        rest = jnp.zeros(outside.shape[1:])
+        return jax.lax.scan(step, (rest, rest + math.prod(_RATES) * impulse), outside)[1]
 
 
 @final

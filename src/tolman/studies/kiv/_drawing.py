@@ -1,0 +1,21 @@
+"""What the study's figures share."""
+
+from matplotlib.axes import Axes
+
+from tolman import plots
+from tolman.data import Layout
+
+from ._settings import LEARNING, NO_LEARNING
+
+GREY = "#8a8f98"
+COLOURS = {NO_LEARNING: "#d55e00", LEARNING: "#0072b2", "cure": "#009e73"}
+
+
+def draw_arena(ax: Axes, layout: Layout, goal: bool = True) -> None:
+    """The arena with solid obstacles. Its segments come four to a box, the outer wall first."""
+    walls = [segment for segment in layout.segments if segment.kind == "wall"]
+    for first in range(4, len(walls), 4):
+        corners = [segment.start for segment in walls[first : first + 4]]
+        ax.fill(*zip(*corners, strict=True), color="#4a4f58", lw=0.3, zorder=2.5)
+    goals = [segment for segment in layout.segments if goal and segment.kind == "goal"]
+    plots.arena(ax, layout.model_copy(update={"segments": walls[:4] + goals}), linewidth=0.9)

@@ -1,0 +1,74 @@
+"""All that is measured of a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tolman.lab import Run, TrainedAgent
+
+from ._assays import assays
+from ._settings import LEARNING
+from ._trials import by_agent, silenced, trials
+
+ARENA_CONDITIONS = {"unlearned": "random-no-learning", "learned": "random", "cured": "random-cure"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """The tables behind the claims and figures."""
+
+    run: Run
+    trials: pd.DataFrame
+    """A row a test episode."""
+    agents: pd.DataFrame
+    """A row an agent, by its name."""
+    networks: pd.DataFrame
+    """A row a replicate of the tests of K-sets alone."""
+    arenas: pd.DataFrame
+    """A row a random arena."""
+
+    def has(self, *conditions: str) -> bool:
+        """Whether all of these were run."""
+        return set(conditions) <= set(self.agents["condition"])
+
+    def of(self, condition: str) -> pd.DataFrame:
+        """The agents of one condition."""
+        return self.agents[self.agents["condition"] == condition]
+
+    def typical(self, condition: str) -> TrainedAgent:
+        """The agent with the median path to the first goal."""
+        firsts = self.trials[self.trials["condition"] == condition].drop_duplicates("agent")
+        ranked = firsts.sort_values("steps", kind="stable")["agent"]
+        return self.run.agents[ranked.iloc[len(ranked) // 2]]
+
+
+def measure(run: Run) -> Results:
+    """Measure every agent. Those of the first condition each test some fresh K-sets too."""
+    table = run.measure_population(trials).to_dataframe().reset_index(drop=True)
+    agents, everyone = by_agent(table), list(run.agents.values())
+    learners = [agent for agent in everyone if agent.condition == LEARNING]
+    lesioned = zip(learners, run.measure(silenced, learners), strict=True)
+    steps = pd.Series({agent.name: own["steps"].item() for agent, own in lesioned}, dtype=float)
+    agents["path_length_silenced"] = steps
+    tested = run.measure(assays, [a for a in everyone if a.condition == everyone[0].condition])
+    networks = pd.DataFrame([{name: own[name].item() for name in own} for own in tested])
+    return Results(run, table, agents, networks, _arenas(table, agents))
+
+
+def _arenas(table: pd.DataFrame, agents: pd.DataFrame) -> pd.DataFrame:
+    """Agents of one number share a random arena, so the conditions are compared in pairs."""
+
+    def column(role: str, name: str = "path_length") -> pd.Series:
+        return agents[agents["condition"] == ARENA_CONDITIONS[role]].set_index("seed")[name]
+
+    near = (
+        table[table["condition"] == ARENA_CONDITIONS["learned"]].groupby("seed")["near_trap"].sum()
+    )
+    saved = column("learned", "path_length_near_traps") - column("cured", "path_length_near_traps")
+    columns = {role: column(role) for role in ARENA_CONDITIONS} | {
+        "success": column("learned", "success_rate"),
+        "trapped goals": near,
+        "cured steps": (saved * near).mask(near.reindex(saved.index, fill_value=np.nan) == 0, 0),
+    }
+    return pd.DataFrame(columns)

@@ -1,0 +1,104 @@
+"""The KIV study."""
+
+from collections.abc import Iterator
+from typing import final
+
+from tolman.agents import KIV
+from tolman.analysis import difference_interval
+from tolman.data import InputError
+from tolman.lab import Analysis, Experiment, Run, Study, Table, TrainedAgent, explorer_agents
+from tolman.report import Report
+
+from . import _inside, _navigation
+from ._claims import findings
+from ._results import Results, measure
+from ._settings import LEARNING, NO_LEARNING, SETTINGS, SIZES
+
+_QUESTION = (
+    "Freeman's K-sets model cortex as coupled oscillators whose chaos carries memory. Kozma and "
+    "Ankaraju report that an agent with such a brain, having explored an arena, halves its path to "
+    "a goal. Does it, and is the chaos of any use? Their paper gives no equations, so this run "
+    "fills them in, and adds the controls."
+)
+_CITATION = (
+    "Kozma and Ankaraju (2003), “Learning Spatial Navigation Using Chaotic Neural Network Model”."
+)
+
+
+@final
+class Kiv(Study):
+    """Kozma and Ankaraju, "Learning Spatial Navigation Using Chaotic Neural Network Model"."""
+
+    name = "kiv"
+    summary = "Does a chaotic brain of K-sets learn to navigate, and does its chaos help?"
+    times = {"smoke": "1 min", "quick": "2 min", "paper": "12 min"}
+    settings = SETTINGS
+    choices = {"size": SIZES}
+
+    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        """Its measures need the agent `kiv`, and a goal in every test."""
+        whole = super().experiment(file, changes, place)
+        for condition in whole.only or whole.conditions:
+            setup = whole.setup(condition, place)
+            tests = setup.probes(place, trust=True).values()
+            has_goals = all(getattr(test.world, "goal", None) for test in tests)
+            if not (isinstance(setup.agent, KIV) and has_goals):
+                raise InputError(
+                    f"{place}, condition `{condition}`: the study `kiv` needs the agent `kiv`, and "
+                    "a `lattice-arena` with a goal in each probe. Otherwise, remove `study`."
+                )
+        return whole
+
+    def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
+        results = measure(run)
+        shown = explore or (results.typical(LEARNING) if results.has(LEARNING) else run.agent())
+        sections = [
+            _navigation.controls(results),
+            _navigation.traps(results),
+            _inside.learned_map(results, shown),
+            _inside.k_sets(results),
+        ]
+        report = Report(
+            "A chaotic brain learns to navigate",
+            _QUESTION,
+            " ".join(_answer(results)),
+            headline=_navigation.headline(results),
+            findings=findings(results.networks, results.agents, results.arenas),
+            caveat=_caveat(results),
+            sections=[section for section in sections if section],
+            explorer=explorer_agents(run, explore) if explore else (),
+            citation=_CITATION,
+        )
+        metrics = results.agents.drop(columns=["condition", "seed"]).round(3)
+        return Analysis({name: own.dropna().to_dict() for name, own in metrics.iterrows()}, report)
+
+
+def _answer(results: Results) -> Iterator[str]:
+    if not results.has(LEARNING, NO_LEARNING):
+        yield "Without both `learning` and `no-learning`, the run cannot say what learning gains."
+        return
+    learned, unlearned = (results.of(name)["path_length"] for name in (LEARNING, NO_LEARNING))
+    silenced = results.of(LEARNING)["path_length_silenced"].mean()
+    yield (
+        f"Agents that have explored reach far goals in {learned.mean():.0f} steps, against "
+        f"{unlearned.mean():.0f} without learning and {silenced:.0f} with the hippocampus silenced."
+    )
+    if results.has("limit-cycle"):
+        regular = results.of("limit-cycle")["path_length"]
+        _, low, high, _ = difference_interval(regular, learned)
+        verdict = "helps" if low > 0 else "does harm" if high < 0 else "makes no clear difference"
+        yield f"With a limit cycle instead they take {regular.mean():.0f}, so chaos {verdict}."
+    if results.has("random", "random-no-learning"):
+        means = results.arenas.mean()
+        yield (
+            f"In random arenas they take {means['learned']:.0f} steps, against "
+            f"{means['unlearned']:.0f} without learning."
+        )
+
+
+def _caveat(results: Results) -> str:
+    lacking = "" if results.has(*SETTINGS["conditions"]) else "Some claims need `--size paper`. "
+    return (
+        f"{lacking}The K-sets' weights, the read-out, the arenas and the pass rules are ours, and "
+        "the beacons were tuned in the main arena."
+    )

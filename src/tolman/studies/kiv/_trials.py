@@ -1,0 +1,80 @@
+"""How each agent did in its tests."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tolman.analysis import episode_lengths
+from tolman.core import Lesion
+from tolman.data import Recording, episode_starts
+from tolman.lab import Run, TrainedAgent, probe_names
+
+_FAR = 0.7  # of the way to the far corner
+_NEAR_TRAP = 3  # lattice steps
+
+
+def trials(run: Run) -> xr.Dataset:
+    """A row for each test episode of each agent."""
+    rows = [row for own in run.map(_own_trials, run.agents.values()) for row in own]
+    return pd.DataFrame(rows).rename_axis("row").to_xarray()
+
+
+def _own_trials(agent: TrainedAgent) -> list[dict[str, Any]]:
+    who = {"agent": agent.name, "condition": agent.condition, "seed": agent.seed}
+    known = agent.brain().weights
+    who |= {"beacons": int(known.beacons.added), "reinforcements": int(known.mishaps.added)}
+    return [who | row for row in _episodes(agent, agent.recording())]
+
+
+def silenced(agent: TrainedAgent) -> xr.Dataset:
+    """Silencing the hippocampus."""
+    far = [name for name, probe in agent.stage().probes.items() if _goal(probe.world)["far"]]
+    if not far:
+        return xr.Dataset({"steps": np.nan})
+    silence = np.zeros(agent.brain().weights.network.areas["hippocampus"].channels, np.float32)
+    lesioned = agent.record(lesion=Lesion({"hippocampus": silence}), probes=far, units=False)
+    return xr.Dataset({"steps": episode_lengths(lesioned).mean()})
+
+
+def _episodes(agent: TrainedAgent, recording: Recording) -> Iterator[dict[str, Any]]:
+    starts, probes, names = episode_starts(recording), agent.stage().probes, probe_names(recording)
+    reached = np.logical_or.reduceat(recording["success"].values, starts)
+    episodes = zip(
+        recording["probe"].values[starts], episode_lengths(recording), reached, strict=True
+    )
+    for probe, steps, success in episodes:
+        name = names[probe]
+        yield {"goal": name, **_goal(probes[name].world), "steps": steps, "success": success}
+
+
+def _goal(world: Any) -> dict[str, Any]:
+    """Where a test's goal lies. A trap is a corner of an obstacle that opens towards home."""
+    goal, blocked = np.array(world.goal), world.blocked()
+    traps = np.argwhere(~blocked[:-1, :-1] & blocked[1:, :-1] & blocked[:-1, 1:])
+    return {
+        "distance": np.hypot(*goal),
+        "diagonal": goal[0] == goal[1],
+        "far": np.hypot(*goal) >= _FAR * np.sqrt(2) * world.pitch * (world.size - 1),
+        "near_trap": (np.abs(traps - goal / world.pitch).max(axis=1) <= _NEAR_TRAP).any(),
+        "shortest": world.shortest_path(world.goal),
+    }
+
+
+def by_agent(table: pd.DataFrame) -> pd.DataFrame:
+    """Each agent's means over its trials. A stopped run counts with the steps that it took."""
+    steps, far = table["steps"], table["far"]
+    nearest = table["distance"] == table.groupby("agent")["distance"].transform("min")
+    columns = {
+        "path_length": steps.where(far),
+        "success_rate": table["success"].astype(float).where(far),
+        "path_length_without_stopped": steps.where(far & table["success"]),
+        "path_length_nearest": steps.where(nearest),
+        "path_length_near_traps": steps.where(table["near_trap"]),
+        "beacons": table["beacons"],
+        "reinforcements": table["reinforcements"],
+    }
+    means = pd.DataFrame(columns).groupby(table["agent"], sort=False).mean()
+    return table.groupby("agent", sort=False)[["condition", "seed"]].first().join(means)
