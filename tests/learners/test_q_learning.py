@@ -212,6 +212,11 @@ class Noise(Sense):
         return jnp.full(256, source.count, jnp.uint8)
 
 
+def test_a_replay_beyond_any_memory_is_refused():
+    with pytest.raises(InputError, match="would take 655 GB"):
+        Replay.empty(10**7, jax.ShapeDtypeStruct((1, 128, 128, 4), jnp.uint8), ())
+
+
 def test_an_update_makes_no_copy_of_the_replay():
     parts = DQN(worlds=2, replay=200_000), Environment(Corridor(), (Noise(),)), QNetwork(widths=())
     state = jax.eval_shape(DQN.init, *parts, jr.key(0))

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, final
+from typing import Annotated, Literal, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, Bool, PRNGKeyArray
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from tolman.core import Agent, Lesion, Observation, Response, Settings, Space
 from tolman.data import InputError, suggest
@@ -56,7 +56,7 @@ class QNetwork(Agent):
     """The layers through which each image passes. With none, images are flattened."""
     images: tuple[str, ...] = ()
     """The senses that give images. If empty, all whose output has two axes or more."""
-    widths: tuple[PositiveInt, ...] = Field((128, 128), max_length=64)
+    widths: tuple[Annotated[int, Field(gt=0, le=65_536)], ...] = Field((128, 128), max_length=64)
     """Units in each dense hidden layer."""
     norm: Literal["layer", "batch", "none"] = "layer"
     """What standardises each layer's sums. Batch statistics are learned by `dqn` and `pqn` only."""
@@ -69,7 +69,11 @@ class QNetwork(Agent):
         images = self._images(observation)
         count = len(images) * len(self.convolutions) + len(self.widths) + len(actions) + 1
         keys = iter(jr.split(key, count))
-        norm = {"layer": LayerNorm.start, "batch": BatchNorm.start}.get(self.norm, lambda _: None)
+
+        def norm(units: int) -> LayerNorm | BatchNorm | None:
+            if self.norm == "none":
+                return None
+            return LayerNorm.start(units) if self.norm == "layer" else BatchNorm.start(units)
 
         def dense(inputs: int, outputs: int, gain: float) -> Dense:
             draw = jax.nn.initializers.variance_scaling(gain**2, "fan_in", "uniform")

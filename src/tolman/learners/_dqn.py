@@ -151,10 +151,10 @@ class DQN(QLearner):
         judge = next_values(replaced(cohort.brain.weights, state.target))
         picker = next_values(cohort.brain.weights) if self.double else judge
         targets = {}
-        for name, payoff in record.payoffs.items():
+        for name, (rewards, discounts) in record.payoffs.items():
             picked = picker[name].argmax(axis=-1, keepdims=True)
             rest = jnp.where(past.ended, 0, jnp.take_along_axis(judge[name], picked, -1)[:, 0])
-            targets[name] = n_step_return(*payoff, past.steps, rest)
+            targets[name] = n_step_return(rewards, discounts, past.steps, rest)
         action, truths = jax.tree.map(lambda x: x[0], (record.action, record.truths))
         lesson = Lesson(past.observation, own_keys, past.ended, action, truths, targets)
         return jax.tree.map(lambda x: x[None], lesson)
@@ -180,8 +180,8 @@ class DQN(QLearner):
         replay = state.replay.add(
             seen, record, after.ended, after.timed_out, lambda: environment.observe(after.reached)
         )
-        counts = {"clock": state.clock + 1, "stored": state.stored + 1}
-        return state._replace(cohort=cohort, key=key, replay=replay, **counts), episodes
+        state = state._replace(clock=state.clock + 1, stored=state.stored + 1)
+        return state._replace(cohort=cohort, key=key, replay=replay), episodes
 
     def _learn(self, agent: Agent, state: DQNState) -> DQNState:
         key, bout_key = jr.split(state.key)

@@ -142,7 +142,8 @@ class PQN(QLearner):
         def returns(name: str) -> Array:
             following = jnp.concatenate([values[name][1:], last[name][None]])
             following = jnp.where(lesson.finished, cut_values[name], following)
-            return lambda_returns(*payoffs[name], following, lesson.finished, self.trace_decay)
+            rewards, discounts = payoffs[name]
+            return lambda_returns(rewards, discounts, following, lesson.finished, self.trace_decay)
 
         state = state._replace(cohort=cohort, clock=state.clock + self.horizon, key=key)
         return state, lesson._replace(targets={name: returns(name) for name in names}), episodes

@@ -169,7 +169,8 @@ class QLearner(Learner):
 
     def payoffs(self, environment: Environment, after: Transition) -> dict[str, Payoff]:
         """What each learning head gets: the reward of its sense if there is one, or the world's."""
-        own, shared, ones = {}, after.reward + after.shaping, jnp.ones_like(after.reward)
+        own: dict[str, Payoff] = {}
+        shared, ones = after.reward + after.shaping, jnp.ones_like(after.reward)
         for sense in environment.senses:
             if sense.label in after.sense_rewards:
                 reward = after.sense_rewards[sense.label].astype(float)

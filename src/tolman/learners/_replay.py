@@ -8,7 +8,10 @@ import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from tolman.data import InputError
+
 _DRAWS = 8
+_MOST_BYTES = 256e9
 
 
 class Past(NamedTuple):
@@ -46,6 +49,12 @@ class Replay(NamedTuple):
         """Room for `capacity` steps in all, shaped like these examples from a batch of worlds."""
         worlds = jax.tree.leaves(observation)[0].shape[0]
         rows = -(-capacity // worlds) + 2  # The newest and the oldest row are never drawn.
+        size = rows * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves((observation, record)))
+        if size > _MOST_BYTES:
+            raise InputError(
+                f"A `replay` of {capacity:,} steps would take {size / 1e9:,.0f} GB, and the limit "
+                f"is {_MOST_BYTES / 1e9:.0f}. Keep fewer steps, or smaller observations."
+            )
 
         def ring(example: Any) -> Array:
             return jnp.zeros((worlds, rows, *example.shape[1:]), example.dtype)
