@@ -19,7 +19,7 @@ import numpy as np
 from jax.experimental import io_callback
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from tolman.core import Action, Box, Outcome, World
+from tolman.core import Action, Box, Discrete, Outcome, World
 
 Readings = dict[str, Any]
 """What a simulator shows: arrays, by name."""
@@ -88,9 +88,13 @@ class HostWorld(World):
     ) -> HostState:
         seeds, count = jr.key_data(keys)[:, -1], len(keys)
         if states is None or finished is None:
-            size = sum(len(s.low) if isinstance(s, Box) else 1 for s in self.actions().values())
+            heads = self.actions().values()
+            size = sum(len(s.low) if isinstance(s, Box) else 1 for s in heads)
+            # An Atari game's past is long, and an evaluation copies it at every step.
+            small = all(isinstance(s, Discrete) and s.count <= 256 for s in heads)
             readings = self._call(_Cohort.start, self._shapes(count), seeds[0], seeds, anew=True)
-            steps, actions = jnp.zeros(count, int), jnp.zeros((count, self.time_limit, size))
+            steps = jnp.zeros(count, int)
+            actions = jnp.zeros((count, self.time_limit, size), jnp.uint8 if small else float)
             cohort, resting = jnp.full(count, seeds[0]), jnp.zeros(count, bool)
             return HostState(cohort, seeds, seeds, steps, actions, readings, resting)
         finished &= ~states.resting
@@ -122,7 +126,7 @@ class HostWorld(World):
         states = states._replace(actions=past)
         kinds = (np.uint32, np.float32, bool, bool, bool, bool)
         shapes = _Step(self._shapes(count), *(jax.ShapeDtypeStruct((count,), k) for k in kinds))
-        given = (states.cohort[0], states.stamp, chosen, states.resting)
+        given = (states.cohort[0], states.stamp, chosen.astype(float), states.resting)
         first_try = self._call(_Cohort.step, shapes, *given)
         # The past is large and seldom needed, so it travels only when the host asks for it.
         step = jax.lax.cond(
@@ -209,7 +213,7 @@ class _Cohort:
         """Play an episode again, and say whether it arrives where it was."""
         simulator, over = self.simulators[index], False
         readings = simulator.reset(int(past.seed[index]))
-        for action in past.actions[index, : past.steps[index]]:
+        for action in past.actions[index, : past.steps[index]].astype(np.float32):
             readings, _, ended, timed_out, _ = simulator.step(action)
             if over := ended or timed_out:
                 break
