@@ -162,8 +162,8 @@ def traps(results: Results) -> Section | None:
         "traps",
         "Goals near a trap.",
         "A: the main arena. B: one of the random arenas, of which each replicate has its own. C: "
-        "the mean over random arenas, with its 95% interval. A goal is near a trap if a corner that "
-        "opens towards home lies within three lattice steps.",
+        "the mean over random arenas, with its 95% interval. A goal is near a trap if a corner "
+        "that opens towards home lies within three lattice steps.",
         partial(_draw_traps, main, layout, random),
         random[["agent", "condition", "goal", "near_trap", "far", "steps", "shortest"]],
     )
