@@ -99,6 +99,7 @@ def test_stored_settings_need_no_implant_file(experiment):
         ("--out ./spot.png --pixels 96 --set edges.blur=0", "would be lost"),
         ("--out spot.txt", "End its name with `.png`"),
         ("--sense edgs", "Did you mean `edges`"),
+        ("--sense frame-stack --pixels 8", "No picture comes of `frame-stack`"),
         ("--sense rays", "Rays need walls"),
         ("--set edges.treshold=3", "Did you mean `threshold`"),
         ("--set camera.width=3", "has no entry `camera`"),

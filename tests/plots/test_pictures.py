@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tolman import plots
-from tolman.data import Layout, read_frames, recording
+from tolman.data import Layout, Segment, read_frames, recording
 
 CORNER = np.zeros((3, 8, 8), np.float32)
 CORNER[1:, :2, -2:] = 1  # above and to the right, from the second step
@@ -31,10 +31,12 @@ def test_a_picture_of_the_world_replaces_the_view_from_above(tmp_path):
             return gif.width
 
     assert (width(eye_image=CORNER), width(eye_world_image=CORNER)) == (572, 296)
+    assert width(eye_image=CORNER, layout=Layout(bounds=(0, 50, 0, 3))) == 296  # nothing to see
 
 
 def test_the_view_follows_the_agent_down_a_long_corridor(tmp_path):
-    corridor = Layout(bounds=(0, 300, 0, 3))
+    posts = [Segment(start=(x, 0), end=(x, 1)) for x in range(0, 300, 10)]
+    corridor = Layout(bounds=(0, 300, 0, 3), segments=posts)
     episode = recording(x=[50, 150, 250], y=[1.5] * 3, layout=corridor, eye_image=CORNER)
     red, _, blue = frames_of(plots.animate(episode, tmp_path / "a.gif"), 316)[:, 168, 148].T
     assert (red > blue + 100).all()

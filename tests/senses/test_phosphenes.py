@@ -54,6 +54,13 @@ def test_each_seed_has_its_own_grid_and_all_share_a_compile():
     assert simulated._cache_size() == compiles
 
 
+def test_bytes_are_the_picture_in_255ths():
+    floats = simulated(Phosphenes(resolution=10, seed=1), MASK)[2]
+    stored = simulated(Phosphenes(resolution=10, seed=1, output="bytes"), MASK)[2]
+    assert stored.dtype == np.uint8
+    np.testing.assert_allclose(stored, 255 * np.array(floats), atol=0.501)
+
+
 def test_a_wide_picture_gets_more_columns_and_a_tiny_one_is_refused():
     sense = Phosphenes(resolution=4, output="states")
     assert jax.eval_shape(simulated, sense, np.zeros((20, 30)))[2].shape == (4, 6)

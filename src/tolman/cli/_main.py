@@ -22,15 +22,16 @@ app.command(_experiments.list_studies, name="list", sort_key=0)
 app.command(_experiments.show, sort_key=1)
 app.command(_experiments.check, sort_key=2)
 app.command(_experiments.run, sort_key=3)
-app.command(_experiments.report, sort_key=4)
-app.command(_experiments.watch, sort_key=5)
+app.command(_experiments.status, sort_key=4)
+app.command(_experiments.report, sort_key=5)
+app.command(_experiments.watch, sort_key=6)
 app.command(  # Named and not imported, as its flags need pydantic.
     "tolman.cli._cells:cells",
     name="cells",
     help="Find place, grid, border, head-direction and speed cells, in an animal or an agent.",
-    sort_key=6,
+    sort_key=7,
 )
-app.command(_see.see, sort_key=7)
+app.command(_see.see, sort_key=8)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

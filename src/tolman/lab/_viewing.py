@@ -1,7 +1,7 @@
 """Showing pictures from outside any world to a chain of senses."""
 
+import itertools
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -40,6 +40,15 @@ class _Screen(World):
         raise NotImplementedError("Pictures come from a file.")
 
 
+class _Original(Sense):
+    """The picture itself."""
+
+    name: str = "original"
+
+    def observe(self, world: World, source: Any, memory: State) -> Array:
+        return source
+
+
 class Viewer(Settings):
     """Senses that read a picture, or one another, and what that picture is like."""
 
@@ -52,11 +61,18 @@ class Viewer(Settings):
     def made(cls, settings: Table, changes: Table, place: str) -> "Viewer":
         """The viewer that some settings give, with `changes` laid over."""
         viewer = validated(cls, merged(settings, changes, place), place, trust=True)
-        if heads := Environment(_Screen(), viewer.senses).actions():
+        if heads := Environment(_Screen(), viewer.chain()).actions():
             raise InputError(
                 f"{place}: only an agent can choose `{min(heads)}`. Leave its sense out."
             )
         return viewer
+
+    def chain(self) -> tuple[Sense, ...]:
+        """The picture as a sense, and then the others, of which those with no `from` read it."""
+        first = _Original()
+        return first, *(
+            s.model_copy(update={"source": s.source or first.label}) for s in self.senses
+        )
 
     def frames(self, file: Path) -> Iterator[Frame]:
         """Each frame of a file beside what the senses make of it.
@@ -64,17 +80,19 @@ class Viewer(Settings):
         A sense whose `frame_rate` was not given takes a video's.
         """
         frames = read_frames(file, self.pixels)
-        first, senses, memories = next(frames), self.senses, None
+        first, senses, memories = next(frames), self.chain(), None
         if first.seconds:
             senses = tuple(_at_rate(sense, 1 / first.seconds) for sense in senses)
         side = self.pixels * -(-_SMALLEST_PANEL // self.pixels)
-        for number, (image, seconds) in enumerate(chain([first], frames)):
+        for number, (image, seconds) in enumerate(itertools.chain([first], frames)):
             picture = np.asarray(image if self.colour else image.convert("L"))
             for step in range(1 if seconds else _GAZE):
                 memories, shown = _look(senses, picture, memories, number + step)
-            names = ["original", *(sense.label for sense in senses)]
-            panels = dict(zip(names, [picture, *jax.device_get(shown)], strict=True))
-            drawn = {name: panel for name, panel in panels.items() if panel is not None}
+            panels = zip(senses, jax.device_get(shown), strict=True)
+            drawn = {sense.label: panel for sense, panel in panels if panel is not None}
+            if len(drawn) == 1:
+                names = ", ".join(f"`{sense.label}`" for sense in self.senses)
+                raise InputError(f"No picture comes of {names}. Choose a sense such as `edges`.")
             yield Frame(plots.side_by_side(drawn, side), seconds)
 
 

@@ -79,9 +79,15 @@ def picture_names(recording: Recording) -> list[str]:
 
 
 def needs_view_from_above(recording: Recording) -> bool:
-    """Whether there are positions to draw, and no picture that shows the world already."""
-    shown = any(name.endswith(_FROM_ABOVE) for name in picture_names(recording))
-    return "x" in recording and "y" in recording and not shown
+    """Whether there are positions, and a view of them would add to the recording's pictures."""
+    if "x" not in recording or "y" not in recording:
+        return False
+    if not (pictures := picture_names(recording)):
+        return True
+    layout = layout_of(recording)
+    short, long = sorted(np.ptp(np.reshape(layout.bounds, (2, 2)), axis=1))
+    is_bare_corridor = long > _MOST_ELONGATED * short and len(layout.segments) <= 4
+    return not (is_bare_corridor or pictures[0].endswith(_FROM_ABOVE))
 
 
 def picture_title(name: str) -> str:

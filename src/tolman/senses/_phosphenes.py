@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, final
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int, Shaped
 from pydantic import Field
 
 from tolman.core import PER_AGENT, TRACED, Sense
@@ -33,8 +33,8 @@ class Phosphenes(Sense):
 
     resolution: int = Field(26, gt=0, le=1024)
     """Phosphenes along the picture's shorter side."""
-    output: Literal["picture", "states"] = "picture"
-    """The dots as drawn, or a 0 or 1 for each phosphene, which tells an agent just as much."""
+    output: Literal["picture", "bytes", "states"] = "picture"
+    """The dots as drawn, in floats or in bytes, or whether each is on, which tells just as much."""
     seed: Annotated[int | None, TRACED, PER_AGENT] = Field(None, ge=0, lt=2**31)
     """Draws the grid. By default each agent has a grid of its own, for life."""
     jitter: float = Field(0.25, ge=0, le=1)
@@ -46,10 +46,13 @@ class Phosphenes(Sense):
     sigma: float = Field(0.6, ge=0.1, le=16)
     """The standard deviation of a dot, in pixels. Its pixels add up to its brightness."""
 
-    def observe(self, world: Any, source: Any, memory: None) -> Float[Array, "down across"]:
+    def observe(self, world: Any, source: Any, memory: None) -> Shaped[Array, "down across"]:
         picture = picture_for(self, source)
         states = self.states(picture)
-        return states if self.output == "states" else self.draw(states, picture.shape[:2])
+        if self.output == "states":
+            return states
+        drawn = self.draw(states, picture.shape[:2])
+        return grey_bytes(drawn) if self.output == "bytes" else drawn
 
     def variables(self, world: Any, source: Any, memory: None) -> dict[str, Array]:
         drawn = self.draw(self.states(picture_for(self, source)), source.shape[:2])
@@ -73,8 +76,8 @@ class Phosphenes(Sense):
         )
         return Grid(rows, columns, 1 + self.brightness_spread * draws[2])
 
-    def states(self, picture: Array) -> Float[Array, "down across"]:
-        """1 for each phosphene that the picture lights, and 0 for the others."""
+    def states(self, picture: Array) -> Bool[Array, "down across"]:
+        """Whether the picture lights each phosphene."""
         mask = picture if picture.ndim == 2 and picture.dtype == bool else grey(picture) > 0.5
         height, width = mask.shape
         grid = self.grid(mask.shape)
@@ -82,10 +85,10 @@ class Phosphenes(Sense):
         rows = jnp.clip(grid.rows + down[:, None, None], 0, height - 1)
         columns = jnp.clip(grid.columns + across[:, None, None], 0, width - 1)
         field = mask.ravel().at[rows * width + columns].get(mode="promise_in_bounds")
-        return field.any(axis=0).astype(jnp.float32)
+        return field.any(axis=0)
 
     def draw(
-        self, states: Float[Array, "down across"], shape: tuple[int, ...]
+        self, states: Shaped[Array, "down across"], shape: tuple[int, ...]
     ) -> Float[Array, "height width"]:
         """The picture of this height and width that some states make. It may exceed 1."""
         grid = self.grid(shape)
