@@ -1,11 +1,14 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import filelock
+import psutil
 import pytest
 
 TINY = """
@@ -193,3 +196,30 @@ def slurm(monkeypatch):
     with filelock.FileLock(f"{configuration}.lock"):  # Tests pre-empt and cancel jobs.
         yield
         subprocess.run(["scancel", "--me"], check=True)
+
+
+@pytest.fixture
+def dask(tmp_path_factory):
+    """The address of a scheduler with two workers, which are given no run folder and no toys."""
+    distributed = pytest.importorskip("distributed")
+    home = tmp_path_factory.mktemp("dask")
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--scheduler-file", "scheduler.json"]
+    worker = ["worker", "--nthreads", "1", "--local-directory", "."]
+    own = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False", "TOLMAN_TEST_ORDEAL": "dask"}
+    start = partial(psutil.Popen, cwd=home, env=os.environ | own)
+    roles = (["scheduler", "--port", "0"], worker, [*worker, "--no-nanny"])
+    processes = [start([sys.executable, "-m", "dask", *role, *common]) for role in roles]
+    try:
+        file = home / "scheduler.json"
+        with distributed.Client(scheduler_file=file, set_as_default=False, timeout=600) as client:
+            client.wait_for_workers(2, timeout=600)
+            address = client.scheduler.address
+        yield address
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                for each in (process, *process.children()):
+                    if "resource_tracker" not in " ".join(each.cmdline()):
+                        each.kill()
+            process.wait()

@@ -60,8 +60,7 @@ def conduct(
             machine = {"device": device, "workers": target.workers, "on": target.name}
             with suppress(OSError):  # If the disk is full, the agents' own failures say so.
                 _add_time(folder, "training_seconds", time.monotonic() - began, machine)
-        causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
-        failed = f"{len(failures)} of {len(jobs)} agents failed:{causes}" if failures else ""
+        failed = f"{len(failures)} of {len(jobs)} agents failed:{_by_cause(failures)}"
         try:
             if (run := Run(folder, trust=True, pool=target, console=console)).agents:
                 _publish(study, run, None, console)
@@ -98,6 +97,13 @@ def analyse(
         run.agent(agent)
         more = agent_cells(run.agent(agent), console=console) if cells else []
         return _publish(study, run, agent, console, more)
+
+
+def _by_cause(failures: dict[str, str]) -> str:
+    names: dict[str, list[str]] = {}
+    for name, cause in failures.items():
+        names.setdefault(cause, []).append(name)
+    return "".join(f"\n  {', '.join(own)}: {cause}" for cause, own in names.items())
 
 
 def _publish(

@@ -14,7 +14,7 @@ from rich.console import Console
 from tolman.data import InputError, WorkError, import_extra
 
 from ._agent import TrainedAgent
-from ._dask_worker import attend, versions
+from ._dask_worker import attend, check_versions, versions
 from ._job import Job
 from ._parcel import own_modules, pack, read_files, unpack, write_files
 from ._population import Population
@@ -122,7 +122,7 @@ def _await_workers(client: Any, address: str, console: Console) -> None:
         client.wait_for_workers(1)
     try:
         client.run_on_scheduler(versions)
-        client.run(versions)
+        client.run(check_versions, versions())
     except ImportError as error:
         raise InputError(
             f"The Dask cluster at {address} cannot import tolman ({error}). Install it for the "

@@ -7,6 +7,7 @@ started, and an agent that crashes does not take the worker with it.
 import hashlib
 import multiprocessing
 import pickle
+import socket
 import tempfile
 import threading
 from functools import partial
@@ -28,16 +29,21 @@ def versions() -> str:
     return " and ".join(f"{name} {version(name)}" for name in ("tolman", "jax"))
 
 
+def check_versions(expected: str) -> None:
+    """Refuse to work for a driver that has other releases."""
+    if versions() != expected:
+        raise InputError(
+            f"The Dask cluster has {versions()} on {socket.gethostname()}, and this machine has "
+            f"{expected}. Install the same on both."
+        )
+
+
 def attend(task: bytes, files: Files, modules: Files, expected: str) -> tuple[bytes, Files]:
     """The packed outcome of a task, and the files that it wrote."""
     from distributed import get_worker
 
     worker = get_worker()
-    if versions() != expected:
-        raise InputError(
-            f"The Dask worker {worker.address} has {versions()}, and this machine has {expected}. "
-            "Install the same on both."
-        )
+    check_versions(expected)  # This worker may have joined late.
     # Processes keep what they have imported, so edited modules need new ones.
     digest = hashlib.sha256(pickle.dumps(sorted(modules.items()))).hexdigest()[:16]
     source = Path(worker.local_directory, f"tolman-{digest}").resolve()

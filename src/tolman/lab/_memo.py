@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -14,10 +15,9 @@ import h5py
 import xarray as xr
 
 import tolman.analysis
-from tolman.data import load_dataset
 
 from ._folder import MEASURES
-from ._sealed import DamagedError, check_sealed, save_sealed
+from ._sealed import DamagedError, load_sealed, save_sealed, sound_content
 from ._tables import Table
 
 
@@ -32,7 +32,7 @@ def remembered(
         return function(subject, **options)
     path = _path(folder, function)
     if is_remembered(folder, function, state, options):
-        stored = load_dataset(path)
+        stored = load_sealed(path)
         del stored.attrs["fingerprint"]
         return stored
     result = function(subject, **options)
@@ -45,10 +45,10 @@ def is_remembered(folder: Path, function: Callable[..., Any], state: Any, option
     if not function.__module__.startswith("tolman."):
         return False
     try:
-        check_sealed(path := _path(folder, function))
+        content = sound_content(_path(folder, function))
     except DamagedError:
         return False
-    with h5py.File(path, locking=False) as file:
+    with h5py.File(io.BytesIO(content)) as file:
         return file.attrs.get("fingerprint") == _fingerprint(function, state, options)
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from tolman.data import patiently, write_text
@@ -9,7 +10,7 @@ from tolman.data import patiently, write_text
 from ._arrays import load_note, save_tree
 from ._folder import MEASURES, AgentFolder
 from ._ledger import Ledger
-from ._sealed import DamagedError, check_sealed
+from ._sealed import DamagedError, sound_content
 
 _ASIDE = "damaged"
 
@@ -29,7 +30,7 @@ def mend(run_folder: Path, agents: Iterable[AgentFolder]) -> Iterator[str]:
             aside = run_folder / _ASIDE / folder.path.name
             shutil.rmtree(aside, ignore_errors=True)
             aside.parent.mkdir(exist_ok=True)
-            patiently(lambda folder=folder, aside=aside: folder.path.rename(aside))  # type: ignore[misc]
+            patiently(partial(folder.path.rename, aside))
             yield f"{error.finding} The agent starts anew, and its old files are in {aside}."
     yield from discard_damaged(run_folder.glob(f"{MEASURES}/*.nc"))
 
@@ -38,7 +39,7 @@ def discard_damaged(datasets: Iterable[Path]) -> Iterator[str]:
     """Delete the recordings or measures that are damaged, and name them."""
     for path in datasets:
         try:
-            check_sealed(path)
+            sound_content(path)
         except DamagedError as error:
             path.unlink(missing_ok=True)
             yield f"{error.finding} It is made again."

@@ -1,12 +1,15 @@
 """Datasets in netCDF files that carry their own checksum, so that damage never goes unseen."""
 
+import io
 import zlib
 from pathlib import Path
 
 import h5py
 import xarray as xr
 
-from tolman.data import InputError, load_dataset, replacing
+from tolman.data import InputError, replacing
+
+from ._netcdf import from_bytes, to_bytes
 
 # An HDF5 file states where it ends, so other readers never look at what follows.
 _MARK = b"\0crc32: "
@@ -30,19 +33,18 @@ class DamagedError(InputError):
 
 def save_sealed(path: Path, dataset: xr.Dataset) -> None:
     """Write a dataset, whole or not at all, followed by its checksum."""
-    content = dataset.to_netcdf(engine="h5netcdf")  # HDF5 itself does not survive a full disk.
+    content = to_bytes(dataset)  # In memory, as HDF5 does not survive a full disk.
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.writelines([content, _MARK, b"%08x" % zlib.crc32(content)])
 
 
 def load_sealed(path: Path) -> xr.Dataset:
     """What `save_sealed` wrote."""
-    check_sealed(path)
-    return load_dataset(path)
+    return from_bytes(sound_content(path))
 
 
-def check_sealed(path: Path) -> None:
-    """Raise `DamagedError` if the file was cut short or changed."""
+def sound_content(path: Path) -> bytes:
+    """The bytes of such a file. Raises `DamagedError` if it was cut short or changed."""
     try:
         content = path.read_bytes()
     except FileNotFoundError:
@@ -50,8 +52,9 @@ def check_sealed(path: Path) -> None:
     end = content.rfind(_MARK, -len(_MARK) - 8)
     if end < 0:  # It was cut short, which HDF5 notices, or another program wrote it.
         try:
-            h5py.File(path, locking=False).close()
+            h5py.File(io.BytesIO(content)).close()
         except OSError:
             raise DamagedError(path, "it is not a whole netCDF file") from None
     elif content[end + len(_MARK) :] != b"%08x" % zlib.crc32(memoryview(content)[:end]):
         raise DamagedError(path, MISMATCH)
+    return content

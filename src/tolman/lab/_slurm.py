@@ -144,12 +144,13 @@ class SlurmJobs(Target):
         def end(states: dict[str, str], sent: Any) -> str:
             if not has_ended(state := states.get(sent.job_id)):
                 return ""
+            log = sent.paths.stdout
+            if state == "CANCELLED" or not (state or log.exists()):
+                return f"its Slurm job {sent.job_id} was cancelled"
             waited = time.monotonic() - seen.setdefault(sent.job_id, time.monotonic())
             if state in (None, "COMPLETED") and waited < _SECONDS_FOR_FILES:
                 return ""
-            return (
-                f"its Slurm job {sent.job_id} ended ({state or 'unknown'}). See {sent.paths.stdout}"
-            )
+            return f"its Slurm job {sent.job_id} ended as {state or 'unknown'} (see {log})"
 
         return (partial(end, states) for states in self.queue.looks())
 

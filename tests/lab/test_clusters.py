@@ -1,0 +1,154 @@
+"""A real Dask scheduler with two worker processes, and a real one-node Slurm, all on loopback."""
+
+import importlib
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from rich.console import Console
+
+import tolman
+from tolman.data import InputError
+from tolman.lab import Run, Slurm, _dask
+from tolman.lab._choice import at_work
+from tolman.lab._parcel import own_modules
+from tolman.lab._population import raise_population
+from tolman.lab._slurm_queue import SlurmQueue
+
+QUIET = Console(quiet=True)
+OTHER = "agents/default-1/recordings/0000000.nc"
+
+
+def measured(folder, target):
+    """`whereabouts` of the first agent on the target's workers, and here."""
+    function = importlib.import_module("own_toys").whereabouts
+    runs = (Run(folder, trust=True, pool=pool) for pool in (target, None))
+    return [next(run.measure(function, [run.agent()], other=OTHER)).attrs for run in runs]
+
+
+def test_dask_outlives_a_lost_worker_and_gives_the_local_weights(
+    dask, toy, tmp_path, desk, unbroken_toys, contents, monkeypatch
+):
+    monkeypatch.setattr(_dask, "_SHORTEST_LEG", 0)
+    monkeypatch.setattr(_dask, "_LONGEST_LEG", 0)
+    desk.hold.touch()
+    with ThreadPoolExecutor(1) as driver:
+        running = driver.submit(tolman.run, toy, out=tmp_path, on=dask, set=desk.setting)
+        desk.until(lambda: running.done() or len(desk.held()) == 2)
+        assert tolman.status(tmp_path).agents["steps"].tolist() == [200, 200]
+        held = map(psutil.Process, desk.held())
+        process = next(each for each in held if "--no-nanny" in each.parent().cmdline())
+        process.parent().kill()
+        desk.until(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
+        desk.hold.unlink()
+        run = running.result()
+    assert contents(tmp_path / "agents") == contents(unbroken_toys / "agents")
+    assert len(desk.updates()) == 40 + 40 + 5  # Only the updates since the last save were lost.
+    assert run.summary["timing"]["on"] == "dask" and run.summary["timing"]["workers"] == 2
+    for name in ("figures/training.png", "agents/default-0/measures/behaviour.nc"):
+        assert (tmp_path / name).stat().st_size > 100
+    assert "The run is finished" in str(tolman.status(tmp_path))
+
+    with at_work(tmp_path, dask, None, None, QUIET) as target:
+        there, here = measured(tmp_path, target)
+        with pytest.raises(ZeroDivisionError):
+            list(target.map(divmod, [1], [0]))
+    assert there == here | {"listing": "agents"} and here["rows"] == 40
+
+
+def test_a_users_package_travels_whole(tmp_path, monkeypatch):
+    for name in ("own_package/__init__.py", "own_package/deep/unloaded.py", "own_unused.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("own_package")
+    names = set(own_modules())
+    assert {"own_package/__init__.py", "own_package/deep/unloaded.py"} <= names
+    assert not any(name.startswith(("own_unused", "tolman", "numpy", "json")) for name in names)
+
+
+def test_slurm_requeues_outlives_its_driver_and_gives_the_local_weights(
+    slurm, toy, toy_jobs, tmp_path, desk, unbroken_toys, contents
+):
+    desk.hold.touch()
+    arguments = ["run", toy, "--out", tmp_path, "--on", "slurm", "--workers", "1"]
+    arguments += ["--set", f"learner.desk={desk.path}"]
+    driver = subprocess.Popen([sys.executable, "-m", "tolman", *arguments])
+    desk.until(lambda: driver.poll() is not None or desk.held())
+    driver.kill()
+    assert driver.wait() == -signal.SIGKILL
+    (job,) = (status := tolman.status(tmp_path)).slurm_jobs
+    assert status.is_running and not status.driver and "1 running" in str(status)
+    with pytest.raises(InputError, match="Slurm jobs are still at work"):
+        tolman.run(toy, out=tmp_path, set=desk.setting)
+
+    urgent = ["sbatch", "--partition=urgent", "--cpus-per-task=2", "--output=/dev/null", "--wait"]
+    subprocess.run([*urgent, "--wrap=true"], check=True, timeout=600)
+    desk.until(lambda: len(desk.held()) == 2)
+    os.kill(psutil.Process(desk.held()[1]).ppid(), signal.SIGUSR2)  # Its time is nearly up.
+    desk.until(lambda: len(desk.held()) == 3)
+    assert "Restarts=2" in subprocess.check_output(["scontrol", "show", "job", job], text=True)
+
+    settings = Slurm(cpus=1, minutes=10)
+    said = Console(file=io.StringIO(), width=500)
+
+    def again():
+        with at_work(tmp_path, "slurm", None, settings, said) as target:
+            jobs = toy_jobs(tmp_path, slurm=settings.model_dump(), **desk.setting)
+            return raise_population(jobs, target, said), measured(tmp_path, target)
+
+    with ThreadPoolExecutor(1) as second_driver:
+        running = second_driver.submit(again)
+        desk.until(lambda: running.done() or "Waiting for 1 Slurm job" in said.file.getvalue())
+        desk.hold.unlink()
+        failures, (there, here) = running.result()
+    assert not failures and "2 of 2 agents are trained already" in said.file.getvalue()
+    assert contents(tmp_path / "agents") == contents(unbroken_toys / "agents")
+    assert len(desk.updates()) == 40 + 40 + 5 + 5
+    assert there["slurm"] and there | {"slurm": ""} == here
+    assert not list(tmp_path.rglob("*.pkl")) and not SlurmQueue(tmp_path).live()
+    assert tolman.load(tmp_path).experiment.slurm == settings
+
+
+def test_a_cancelled_slurm_job_fails_its_own_agents(slurm, toy_jobs, tmp_path, desk):
+    jobs, queue = toy_jobs(tmp_path, seeds=3), SlurmQueue(tmp_path)
+    settings = Slurm(cpus=1, jobs=2, options={"hold": True})
+
+    def raising():
+        with at_work(tmp_path, "slurm", None, settings, QUIET) as target:
+            return raise_population(jobs, target, QUIET)
+
+    with ThreadPoolExecutor(1) as driver:
+        running = driver.submit(raising)
+        first, second = sorted(desk.until(queue.live))
+        subprocess.run(["scancel", second], check=True)
+        desk.until(lambda: running.done() or jobs[2].folder.cause_of_failure())
+        assert tolman.status(tmp_path).agents["state"].tolist() == ["waiting", "failed", "failed"]
+        subprocess.run(["scancel", first], check=True)
+        assert f"Slurm job {first} was cancelled" in running.result()["default-0"]
+
+
+def test_what_slurm_refuses_is_one_message(slurm, toy, tmp_path):
+    with pytest.raises(InputError, match=r"^Slurm refused the jobs: invalid partition.*nowhere"):
+        tolman.run(toy, out=tmp_path, on="slurm", set={"slurm.partition": "nowhere"}, quiet=True)
+
+
+def test_bad_targets_and_settings_are_refused_before_any_work(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    cases = {
+        "`--on` cannot be `cloud`": {"on": "cloud"},
+        "needs (`sbatch`|submitit)": {"on": "slurm"},
+        "slurm.partition": {"set": {"slurm.partition": "main\nreboot"}},
+        "without its `--`": {"set": {"slurm.options": {"--qos": "long"}}},
+        "tolman sets itself": {"set": {"slurm.options": {"job_name": "mine"}}},
+    }
+    for expected, options in cases.items():
+        with pytest.raises(InputError, match=expected):
+            tolman.run(toy, out=tmp_path / "never", **options)
+    assert not (tmp_path / "never").exists()
