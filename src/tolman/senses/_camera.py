@@ -32,7 +32,7 @@ _LOOKS = {
     "blue": ((0.15, 0.3, 0.75), "planks"),
     "yellow": ((0.72, 0.66, 0.1), "stripes"),
     "purple": ((0.5, 0.15, 0.65), "zigzag"),
-    "white": ((0.85, 0.85, 0.85), "grain"),
+    "white": ((0.85, 0.85, 0.85), "smooth"),
     "floor": ((0.3, 0.25, 0.2), "grain"),
 }
 _SKY = (0.05, 0.07, 0.12)
@@ -99,5 +99,5 @@ def _raised(world: Walled, state: Any, height: float) -> tuple[Scene, Viewpoint]
         ),
     )
     eye = jnp.stack([pose.x, pose.y, height / 2])
-    lamp = Lights(eye[None], jnp.array([0.5]), reach=20 * height, ambient=0.55)
+    lamp = Lights(eye[None], jnp.array([0.6]), reach=30 * height, ambient=0.45)
     return Scene(panels, lamp, tile=3 * height, sky=_SKY), Viewpoint(eye, pose.heading)

@@ -59,7 +59,7 @@ def photograph(
     """
     eye, pixel = viewpoint.position, 2 * math.tan(field_of_view / 2) / shape[1]
     groups = [*_facing(scene.boxes, eye)] if scene.boxes else []
-    faces = jax.tree.map(lambda *all_: jnp.concatenate(all_), *groups, _flat(scene.panels, eye))
+    faces = jax.tree.map(lambda *all_: jnp.concatenate(all_), *groups, _panels(scene.panels, eye))
     axes = _axes(viewpoint, shape, pixel)
     matrices, normals = _projected(faces, axes)
     paints, sky = (
@@ -67,11 +67,8 @@ def photograph(
         for rgb in (faces.finish.colour, jnp.array([scene.sky]))
     )
     values = jnp.stack([*normals, faces.finish.texture, *paints])
-    nearness, (*normal, texture), face = (
-        (drawn := rasterise(matrices, values, shape))[0],
-        drawn[1][:4],
-        drawn[2],
-    )
+    nearness, planes, face = rasterise(matrices, values, shape)
+    normal, texture, paint = [*planes[:3]], planes[3].astype(int), planes[4:]
 
     row, column = jnp.indices(shape, float)
     ray = [column * right + row * down + first for right, down, first in zip(*axes, strict=True)]
@@ -81,10 +78,10 @@ def photograph(
     is_level = abs(normal[2]) > 0.7
     across, up = jnp.where(is_level, x, x * normal[1] - y * normal[0]), jnp.where(is_level, y, z)
     footprint = depth * (pixel / scene.tile) * _rsqrt(abs(_dot(normal, ray)))
-    shade = shade_of(texture.astype(int), across, up, footprint)
+    shade = shade_of(texture, across, up, footprint)
     shade *= _light(scene.lights, eye, offset, normal)
 
-    levels = jnp.where(nearness > 0, drawn[1][4:] * shade, sky[:, :, None])
+    levels = jnp.where(nearness > 0, paint * shade, sky[:, :, None])
     image = (255 * jnp.clip(levels, 0, 1) + 0.5).astype(jnp.uint8)
     count = len(scene.boxes.centre) if scene.boxes else 0
     box = jnp.where((nearness > 0) & (face < 3 * count), face % max(count, 1), -1)
@@ -102,7 +99,7 @@ def _axes(viewpoint: Viewpoint, shape: tuple[int, int], pixel: float) -> list[Ve
     return [right, down, _mix([1, (1 - shape[1]) / 2, (1 - shape[0]) / 2], [ahead, right, down])]
 
 
-def _flat(panels: Panels, eye: Array) -> _Faces:
+def _panels(panels: Panels, eye: Array) -> _Faces:
     first, second = ([*side] for side in panels.sides.transpose(1, 2, 0))
     return _Faces([*(panels.corner - eye).T], first, second, panels.finish)
 
@@ -148,7 +145,7 @@ def _light(lights: Lights, eye: Array, offset: Vector, normal: Vector) -> Float[
 
 
 def _rsqrt(value: Array) -> Array:
-    """1 / √value to within 0.1% by one Newton step, at a third of the exact one's cost."""
+    """1 / √value to within 0.1%, by one Newton step from a guess made of its exponent."""
     bits = jax.lax.bitcast_convert_type(value.astype(jnp.float32), jnp.int32)
     guess = jax.lax.bitcast_convert_type(0x5F1FFFF9 - (bits >> 1), jnp.float32)
     return guess * (1.68191391 - 0.703952009 * value * guess * guess)

@@ -14,14 +14,20 @@ GRIDS = {
 """The texture and resolution of each condition that varies them."""
 CUTOFFS = {f"threshold-{threshold}": threshold for threshold in THRESHOLDS}
 
-
-def _stacked(kind: str, side: int) -> Table:
-    picture = {"kind": kind, "width": side, "height": side}
-    return {"senses": [picture, {"kind": "frame-stack", "from": kind}]}
+_PUBLISHED_LAYERS = [{"channels": n, "size": 5, "stride": 2} for n in (16, 32, 32)]
 
 
-def _baselines(side: int) -> Table:
-    return {"camera": _stacked("camera", side), "blind": _stacked("noise", side)}
+def _baselines(side: int, convolutions: list[Table]) -> Table:
+    return {
+        name: {
+            "senses": [
+                {"kind": kind, "width": side, "height": side},
+                {"kind": "frame-stack", "from": kind},
+            ],
+            "agent": {"convolutions": convolutions},
+        }
+        for name, kind in (("camera", "camera"), ("blind", "noise"))
+    }
 
 
 SETTINGS: Table = {
@@ -35,7 +41,7 @@ SETTINGS: Table = {
         {"kind": "phosphenes", "from": "edges"},
         {"kind": "frame-stack", "from": "phosphenes"},
     ],
-    "agent": {"kind": "q-network", "critic": False},
+    "agent": {"kind": "q-network", "norm": "batch", "critic": False},
     "learner": {"kind": "dqn", "replay": 25_000, "horizon": 256},
     "evaluation": {
         "episodes": 10,
@@ -61,8 +67,8 @@ RECIPES: dict[str, Table] = {
         "steps": 40_960,
         "world": {"length": 100},
         "senses": {"phosphenes": {"output": "states"}},
-        "conditions": _baselines(32),
-        "agent": {"convolutions": [], "widths": [64, 64], "norm": "layer"},
+        "conditions": _baselines(32, [{"channels": 16, "size": 4, "stride": 2}]),
+        "agent": {"convolutions": [], "widths": [64, 64]},
         "learner": {
             "worlds": 8,
             "batch": 64,
@@ -86,12 +92,8 @@ RECIPES: dict[str, Table] = {
         "steps": 36_608,  # The first whole update after 175,000 gradient steps.
         "world": {"length": 200},
         "senses": {"phosphenes": {"output": "bytes"}},
-        "conditions": _baselines(128),
-        "agent": {
-            "convolutions": [{"channels": n, "size": 5, "stride": 2} for n in (16, 32, 32)],
-            "widths": [],
-            "norm": "batch",
-        },
+        "conditions": _baselines(128, _PUBLISHED_LAYERS),
+        "agent": {"convolutions": _PUBLISHED_LAYERS, "widths": []},
         "learner": {
             "worlds": 1,
             "batch": 128,
