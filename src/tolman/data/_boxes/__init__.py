@@ -1,0 +1,1 @@
+"""Images with labelled boxes, in the COCO and YOLO formats."""
