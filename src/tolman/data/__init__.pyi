@@ -1,3 +1,10 @@
+from ._boxes._folders import check_new_folder as check_new_folder
+from ._boxes._folders import only_in_training as only_in_training
+from ._boxes._folders import open_boxes as open_boxes
+from ._boxes._folders import write_boxes as write_boxes
+from ._boxes._set import Box as Box
+from ._boxes._set import BoxSet as BoxSet
+from ._boxes._set import Sample as Sample
 from ._errors import InputError as InputError
 from ._errors import WorkError as WorkError
 from ._errors import suggest as suggest
