@@ -16,6 +16,7 @@ from ._goal_code import Contexts as Contexts
 from ._goal_code import goal_codes as goal_codes
 from ._gru import GRULayer as GRULayer
 from ._hopfield import HopfieldMemory as HopfieldMemory
+from ._image_vae import ImageVAE as ImageVAE
 from ._ksets._classifier import KIIIClassifier as KIIIClassifier
 from ._ksets._kiii import KIII as KIII
 from ._ksets._kiii import KIIIState as KIIIState
