@@ -1,4 +1,7 @@
 from ._agent import TrainedAgent as TrainedAgent
+from ._arrays import load_arrays as load_arrays
+from ._arrays import load_tree as load_tree
+from ._arrays import save_tree as save_tree
 from ._cell_sources import agent_cells as agent_cells
 from ._cells import Cells as Cells
 from ._cells import cells as cells
@@ -14,7 +17,9 @@ from ._evaluation import probe_names as probe_names
 from ._evaluation import select_probe as select_probe
 from ._experiment import Experiment as Experiment
 from ._experiment import Size as Size
+from ._experiment import Subject as Subject
 from ._explore import explorer_agents as explorer_agents
+from ._folder import SHARED as SHARED
 from ._folder import stored_experiment as stored_experiment
 from ._foraging import forage as forage
 from ._forecast import Forecast as Forecast
@@ -27,6 +32,7 @@ from ._parts import look_in as look_in
 from ._parts import part_table as part_table
 from ._resources import resources as resources
 from ._run import Run as Run
+from ._sealed import DamagedError as DamagedError
 from ._setup import Checkpoints as Checkpoints
 from ._setup import Evaluation as Evaluation
 from ._setup import Onset as Onset
@@ -45,5 +51,9 @@ from ._toml import to_toml as to_toml
 from ._training import update_together as update_together
 from ._twins import twin_growth as twin_growth
 from ._twins import twin_runs as twin_runs
+from ._validation import validated as validated
 from ._viewing import Viewer as Viewer
 from ._viewing import behind_the_camera as behind_the_camera
+from ._work import Needs as Needs
+from ._work import Trainee as Trainee
+from ._work import Work as Work

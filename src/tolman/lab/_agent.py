@@ -32,11 +32,15 @@ class TrainedAgent:
         self.name: str = job.subject.name
         self.condition: str = job.subject.condition
         self.seed: int = job.subject.seed
-        self.setup: Setup = job.setup
         self._means: dict[tuple[int, str], np.ndarray] = {}
 
     def __repr__(self) -> str:
         return f"<TrainedAgent {self.name}: {self.ledger.steps:,} steps>"
+
+    @cached_property
+    def setup(self) -> Setup:
+        """The settings of its condition."""
+        return self.job.setup
 
     @cached_property
     def checkpoints(self) -> pd.DataFrame:

@@ -46,12 +46,16 @@ def load_note(path: Path) -> str:
         return _checked(path, file, ((name, file.get_tensor(name)) for name in sorted(file.keys())))
 
 
-def load_tree(path: Path, like: Any) -> Any:
-    """The arrays that `save_tree` wrote, in the structure and shapes of `like`."""
+def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], str]:
+    """The arrays that `save_tree` wrote, by name, and its text."""
     with _opened(path) as file:
         arrays = {name: file.get_tensor(name) for name in sorted(file.keys())}
-        _checked(path, file, arrays.items())
-    leaves = []
+        return arrays, _checked(path, file, arrays.items())
+
+
+def load_tree(path: Path, like: Any) -> Any:
+    """The arrays that `save_tree` wrote, in the structure and shapes of `like`."""
+    arrays, leaves = load_arrays(path)[0], []
     for name, leaf in _named(like).items():
         if name not in arrays:
             raise InputError(f"{path} does not fit these settings: it has no `{name}`.")

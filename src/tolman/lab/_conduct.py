@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from tolman.report import Section, write_report
 from ._cell_sources import agent_cells
 from ._choice import at_work
 from ._experiment import Experiment
-from ._folder import EXPERIMENT, MEASURES, SUMMARY, AgentFolder, enrol, stored_experiment
+from ._folder import EXPERIMENT, MEASURES, SHARED, SUMMARY, AgentFolder, enrol, stored_experiment
 from ._job import jobs_of
 from ._local import gpu_count, state_bytes
 from ._mending import discard_damaged, mend
@@ -27,13 +28,15 @@ from ._population import raise_population
 from ._rehearsal import rehearse
 from ._run import FORMAT, Run
 from ._study import Analysis, Study
+from ._work import Work
+from ._working import carry_out, jobs_without_worlds
 
 _TIMING = "timing.json"
 
 
 def conduct(
     study: Study,
-    experiment: Experiment,
+    experiment: Experiment | Work,
     folder: Path,
     *,
     place: str,
@@ -44,17 +47,27 @@ def conduct(
     """Raise whichever agents the folder lacks, then analyse all that it holds."""
     began = time.monotonic()
     gpu_count()  # Before anything else wakes JAX.
-    jobs = jobs_of(experiment, folder.resolve(), place)
-    needs: dict[str, Any] = {"may_use_gpus": not rehearse(jobs, place)}
-    needs["state_bytes"] = state_bytes(jobs)
+    needs: dict[str, Any] = {}
+    if isinstance(experiment, Work):
+        if on.lower() != "local":
+            raise InputError(f"{place} runs on this machine only. Leave out `--on`.")
+        jobs = jobs_without_worlds(experiment, folder.resolve())
+        needs["state_bytes"], has_gpu = experiment.needs(folder / SHARED, place)
+        raise_all = partial(carry_out, experiment, jobs, place, has_gpu)
+    else:
+        jobs, has_gpu = jobs_of(experiment, folder.resolve(), place), False
+        needs["may_use_gpus"] = not rehearse(jobs, place)
+        needs["state_bytes"] = state_bytes(jobs)
+        raise_all = partial(raise_population, jobs)
     with at_work(folder, on, workers, experiment.slurm, console, **needs) as target:
+        target.gpus = target.gpus or int(has_gpu)
         enrol(folder, experiment)
         console.print(f"{place}: {len(jobs)} agents on {target}, into {folder}")
         everyone = stored_experiment(folder, trust=False).subjects()
         for finding in mend(folder, (AgentFolder.of(folder, each) for each in everyone)):
             console.print(finding)
         try:
-            failures = raise_population(jobs, target, console)
+            failures = raise_all(target, console)
         finally:
             device = "gpu" if target.gpus else "cpu"
             machine = {"device": device, "workers": target.workers, "on": target.name}

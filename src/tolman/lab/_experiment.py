@@ -1,10 +1,11 @@
 """An experiment's settings."""
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
+from tolman.core import Settings
 from tolman.data import suggest
 
 from ._setup import Setup
@@ -29,8 +30,11 @@ class Subject(NamedTuple):
         return f"{self.condition}-{self.seed}"
 
 
-class Experiment(Setup):
-    """A population: a setup, the conditions that vary it, and some agents in each."""
+class Design(Settings):
+    """A population: the conditions that vary a subclass's settings, and some agents in each."""
+
+    if TYPE_CHECKING:
+        steps: int = 0
 
     study: str = ""
     """The study that analyses the run, and supplies whatever is left out here."""
@@ -113,6 +117,14 @@ class Experiment(Setup):
         """The agents to raise: one of each condition, then the next of each."""
         chosen = [name for name in self.conditions if name in self.only or not self.only]
         return [Subject(name, seed) for seed in range(self.seeds) for name in chosen]
+
+    def table(self) -> Table:
+        """The settings as plain data."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Experiment(Design, Setup):
+    """A population of agents in worlds."""
 
     def setup(self, condition: str, place: str, trust: bool = True) -> Setup:
         """The settings of one condition. `place` says where they came from, for messages."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
 import filelock
@@ -13,16 +13,17 @@ from pydantic import ValidationError
 
 from tolman.data import InputError, patiently, write_text
 
-from ._experiment import Experiment, Subject
+from ._experiment import Design, Experiment, Subject
 from ._ledger import Checkpoint, Ledger
 from ._sealed import MISMATCH, DamagedError
 from ._stage import stages_of
 from ._tables import differences, read_table
 from ._toml import to_toml
 from ._validation import validated
+from ._work import Work
 
 EXPERIMENT, SUMMARY, REPORT = "experiment.toml", "summary.json", "report.html"
-MEASURES = "measures"
+MEASURES, SHARED = "measures", "shared"
 _LOCK = ".lock"
 
 
@@ -131,7 +132,7 @@ def occupied(folder: Path) -> Iterator[None]:
 def _refuse_foreign(folder: Path) -> None:
     if (folder / EXPERIMENT).exists() and (folder / "agents").exists():
         return
-    for name in (EXPERIMENT, SUMMARY, REPORT, "figures", "tables"):
+    for name in (EXPERIMENT, SUMMARY, REPORT, "figures", "tables", SHARED):
         if (folder / name).exists():
             raise InputError(
                 f"{folder} is not a run folder, and a run would write over its `{name}`. Choose "
@@ -139,35 +140,38 @@ def _refuse_foreign(folder: Path) -> None:
             )
 
 
-def stored_experiment(folder: Path, trust: bool) -> Experiment:
-    """The settings that a run folder was made with."""
+def stored_experiment(folder: Path, trust: bool) -> Any:
+    """The settings that a run folder was made with: an `Experiment`, or a `Work`."""
     path = folder / EXPERIMENT
     if not path.is_file():
         raise InputError(
             f"{folder} is not a run folder: it has no {EXPERIMENT}. Name a folder that "
             "`tolman run` made."
         )
-    return validated(Experiment, read_table(path), str(path), trust)
+    table = read_table(path)
+    is_work = table.get("study") and "world" not in table
+    return validated(Work if is_work else Experiment, table, str(path), trust)
 
 
-def enrol(folder: Path, experiment: Experiment) -> None:
+def enrol(folder: Path, experiment: Design) -> None:
     """Store the settings. Beyond `slurm`, a folder that has some can only gain agents."""
     if (folder / EXPERIMENT).exists():
         stored = stored_experiment(folder, trust=False)
         _refuse_changes(folder, stored, experiment)
-        _refuse_strange_code(folder, stored, experiment)
+        if isinstance(experiment, Experiment):
+            _refuse_strange_code(folder, stored, experiment)
         everything = not (stored.only and experiment.only)
         only = () if everything else tuple(dict.fromkeys(stored.only + experiment.only))
         seeds = max(stored.seeds, experiment.seeds)
         changes: dict[str, object] = {"seeds": seeds, "only": only}
         changes["conditions"] = stored.conditions | experiment.conditions
         place = f"{folder}, with these settings added"
-        experiment = validated(Experiment, experiment.table() | changes, place, trust=False)
+        experiment = validated(type(experiment), experiment.table() | changes, place, trust=False)
     (folder / "agents").mkdir(exist_ok=True)
     write_text(folder / EXPERIMENT, to_toml(experiment))
 
 
-def _refuse_changes(folder: Path, stored: Experiment, asked: Experiment) -> None:
+def _refuse_changes(folder: Path, stored: Design, asked: Design) -> None:
     old, new = (experiment.table() for experiment in (stored, asked))
     shared = stored.conditions.keys() & asked.conditions.keys()
     for table in (old, new):

@@ -10,6 +10,7 @@ import jax.random as jr
 from jaxtyping import PRNGKeyArray
 
 from tolman.core import Agent, Brain, Environment, Learner, State
+from tolman.data import InputError
 
 from ._experiment import Experiment, Subject
 from ._folder import AgentFolder
@@ -34,7 +35,7 @@ class Job:
     @property
     def setup(self) -> Setup:
         """The condition's settings, before any phase changes them."""
-        return self.stages[0].setup
+        return self.stage(0).setup
 
     @property
     def folder(self) -> AgentFolder:
@@ -43,6 +44,10 @@ class Job:
 
     def stage(self, steps: int) -> Stage:
         """The stage that gave the weights after so many steps, a whole number of updates."""
+        if not self.stages:
+            raise InputError(
+                f"{self.subject.name} lives in no world. Its results are in the report."
+            )
         return next(s for s in reversed(self.stages) if s.start < steps or s.start == 0)
 
     @property

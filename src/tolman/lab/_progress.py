@@ -106,7 +106,8 @@ class Display:
 
 
 def _summary(ledger: Ledger) -> str:
-    parts = [f"{ledger.steps / 1e6:.2f}M steps"]
+    steps = ledger.steps
+    parts = [f"{steps:,} steps" if steps < 10_000 else f"{steps / 1e6:.2f}M steps"]
     if ledger.onset_step is not None:
         parts.append(f"onset at {ledger.onset_step / 1e6:.2f}M")
     if ledger.smoothing[1]:

@@ -20,6 +20,8 @@ from ._job import jobs_of
 from ._memo import is_remembered, remembered
 from ._progress import counted
 from ._target import Target
+from ._work import Work
+from ._working import jobs_without_worlds
 
 FORMAT = 1
 
@@ -36,9 +38,13 @@ class Run:
         console: Console | None = None,
     ) -> None:
         self.folder = Path(folder)
-        self.experiment = stored_experiment(self.folder, trust)
+        self.experiment: Any = stored_experiment(self.folder, trust)
         """Its settings."""
-        jobs = jobs_of(self.experiment, self.folder.resolve(), str(self.folder / EXPERIMENT), trust)
+        whole, place = self.folder.resolve(), str(self.folder / EXPERIMENT)
+        if isinstance(self.experiment, Work):
+            jobs = jobs_without_worlds(self.experiment, whole)
+        else:
+            jobs = jobs_of(self.experiment, whole, place, trust)
         order = list(self.experiment.conditions)
         jobs.sort(key=lambda job: order.index(job.subject.condition))
         everyone = (TrainedAgent(job, job.folder.ledger()) for job in jobs)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ._ledger import Ledger
 from ._presence import who_is_present
 from ._sealed import DamagedError
 from ._slurm_queue import SlurmQueue
+from ._work import Work
 
 _STATES = ["done", "recording", "training", "waiting", "failed"]
 _MOST_FAILURES = 20
@@ -68,7 +70,10 @@ def status_of(folder: Path) -> Status:
     experiment, place = stored_experiment(folder, trust=False), str(folder / EXPERIMENT)
     subjects, rows, latest = experiment.subjects(), {}, 0.0
     conditions = dict.fromkeys(subject.condition for subject in subjects)
-    caps = {name: experiment.setup(name, place, trust=False).steps for name in conditions}
+    setup = (
+        experiment.of if isinstance(experiment, Work) else partial(experiment.setup, trust=False)
+    )
+    caps = {name: setup(name, place).steps for name in conditions}
     for subject in subjects:
         own = AgentFolder.of(folder, subject)
         rows[subject.name] = {"condition": subject.condition} | _row(own, caps[subject.condition])

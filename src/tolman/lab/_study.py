@@ -8,7 +8,7 @@ from tolman.data import InputError, suggest
 from tolman.report import Report
 
 from ._agent import TrainedAgent
-from ._experiment import Experiment
+from ._experiment import Design, Experiment
 from ._run import Run
 from ._tables import Table, merged
 from ._validation import validated
@@ -30,6 +30,8 @@ class Study(abc.ABC):
     """One line, for `tolman list`."""
     times: ClassVar[Mapping[str, str]] = {}
     """How long each size takes on two cores."""
+    model: ClassVar[type[Design]] = Experiment
+    """The class of its settings: a subclass of `Work` if its agents do not live in a world."""
     settings: ClassVar[Table] = {}
     """The experiment, with a default for each of `choices`."""
     choices: ClassVar[Mapping[str, Mapping[str, Table]]] = {}
@@ -39,9 +41,9 @@ class Study(abc.ABC):
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         """Measure the agents and compose the report, with `explore` in full if one is given."""
 
-    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+    def experiment(self, file: Table, changes: Table, place: str) -> Any:
         """The study's settings, under those of a file, under the command line's `changes`."""
-        experiment = validated(Experiment, self._layered(file, changes, place), place, trust=True)
+        experiment = validated(self.model, self._layered(file, changes, place), place, trust=True)
         return experiment.capped(experiment.steps) if "steps" in changes else experiment
 
     def _layered(self, file: Table, changes: Table, place: str) -> Table:

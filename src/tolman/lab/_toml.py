@@ -7,13 +7,13 @@ from typing import Any
 import tomlkit
 from pydantic import BaseModel
 
-from ._experiment import Experiment
+from ._experiment import Design
 from ._tables import Table
 
 _FIRST = ("study", "size", "recipe", "preset", "seed", "seeds", "only")
 
 
-def to_toml(experiment: Experiment) -> str:
+def to_toml(experiment: Design) -> str:
     """Every setting, under its description. Reading the text back gives the same experiment."""
     table = experiment.table()
     ordered = {key: table[key] for key in _FIRST} | table

@@ -8,7 +8,7 @@ from tolman.lab import Study
 
 from .general import General
 
-_NAMES = ("shortcut", "foveal-pong", "hallway", "kiv", "cognitive-map")
+_NAMES = ("shortcut", "foveal-pong", "hallway", "kiv", "cognitive-map", "augmentation")
 """`foveal-pong` is the class `FovealPong` of the package `foveal_pong`."""
 
 
