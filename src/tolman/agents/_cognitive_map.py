@@ -28,7 +28,7 @@ from ._exploration import GRID, LABEL, PATCH, Explored, signs
 Switch = Annotated[bool, TRACED]
 Named = Callable[[str, Array], Array]
 
-_RING = "head-direction-ring"
+_RING, _MOTION = "head-direction-ring", "self-motion"
 _FIRST_LOG_VARIANCE = -4.0  # Latents that begin as noise would tell the critics nothing.
 
 
@@ -173,7 +173,7 @@ class CognitiveMap(Agent):
         lesion: Lesion,
         keys: Array,
     ) -> Response:
-        layers = {"head-direction": observations[_RING]} if _RING in observations else {}
+        layers = {}
 
         def named(name: str, activity: Array) -> Array:
             layers[name] = lesion(name, activity.reshape(len(keys), -1))
@@ -197,6 +197,8 @@ class CognitiveMap(Agent):
         rates = named("place", explored.place_cells(grid.reshape(count, -1)))
         places = jnp.where(self.place_cells, explored.place_image(rates, side), _tiled(grid, side))
         places = self.spatial * places / places.max(axis=-1, keepdims=True)
+        if _RING in observations:
+            observations = observations | {_RING: named("head-direction", observations[_RING])}
         label = observations.get(LABEL, jnp.zeros((count, 1)))
         pictures = _bytes(views), _bytes(places.reshape(count, side, side, 1)), _bytes(label)
         return Percept(*pictures, _rest(observations))
@@ -209,7 +211,7 @@ class CognitiveMap(Agent):
         key: PRNGKeyArray | None,
         named: Named = lambda _, x: x,
     ) -> tuple[Response, Float[Array, "batch input"], Float[Array, ""]]:
-        """The response, what the critics judge, and the agent's own loss. A key draws the latents."""
+        """The response, the critics' input, and the agent's own loss. A key draws the latents."""
         views, places, label, last = (x / 255 for x in (*percept[:3], memories))
         count = len(views)
 
@@ -236,25 +238,26 @@ class CognitiveMap(Agent):
         cost = self.vae * self.map_weight * (mismatch + belief.divergence().sum()) / target.size
         cost += self.goal_code * self.goal_weight * goal.divergence().sum() / count
 
-        state = self.state(
-            _passing(latent, self.critic_shapes_latents),
-            fused,
-            _passing(code, self.critic_shapes_goal),
-            percept.rest,
-        )
+        latent = self.vae * _passing(latent, self.critic_shapes_latents)
+        code = _passing(code, self.critic_shapes_goal)
+        state = named("state", jnp.hstack([latent, (1 - self.vae) * fused, code, percept.rest]))
         heads = {name: actor(state, first=True) for name, actor in weights.actor.items()}
         return Response(_bytes(named("map", jax.nn.sigmoid(logits))), heads, {}), state, cost
 
-    def state(self, latent: Array, fused: Array, goal: Array, rest: Array) -> Array:
-        """What the actor and the critics get."""
-        return jnp.hstack([self.vae * latent, (1 - self.vae) * fused, goal, rest])
-
 
 def _rest(observations: Observation) -> Float[Array, "batch input"]:
-    """The senses that go straight to the actor. The ring is there only to be recorded."""
-    count = len(observations[PATCH])
-    others = sorted(observations.keys() - {PATCH, GRID, LABEL, _RING})
-    return jnp.hstack([jnp.zeros((count, 0)), *(observations[n].reshape(count, -1) for n in others)])
+    """The senses that go straight to the actor.
+
+    With self-motion, the ring reaches it as two sets of 12 cells: one for the direction of a move
+    that was made, and one for that of a move that was blocked.
+    """
+    count, others = len(observations[PATCH]), sorted(observations.keys() - {PATCH, GRID, LABEL})
+    flat = {name: observations[name].reshape(count, -1) for name in others}
+    if _RING in flat and _MOTION in flat:
+        direction = 3 * flat.pop(_RING).reshape(count, -1, 3).sum(axis=-1)
+        moved = flat.pop(_MOTION)[:, :1] > 0
+        flat |= {"made": direction * moved, "blocked": direction * ~moved}
+    return jnp.hstack([jnp.zeros((count, 0)), *flat.values()])
 
 
 def _tiled(grid: Float[Array, "batch module cell"], side: int) -> Float[Array, "batch pixel"]:

@@ -28,10 +28,13 @@ from tolman.core import (
 from tolman.data import InputError
 from tolman.nets import Perceptron
 
+from ._adam import Adam
 from ._frozen import replaced, trainable
 from ._replay import Past, Replay
 
 Critics = tuple[Perceptron, ...]
+
+_LONGEST_GRADIENT = 10.0
 
 
 class SACState(NamedTuple):
@@ -40,7 +43,7 @@ class SACState(NamedTuple):
     cohort: Cohort
     critics: Critics
     targets: Critics
-    optimiser: Any
+    optimiser: Adam
     replay: Replay
     stored: Int[Array, ""]
     """The steps that each world has added to this replay."""
@@ -48,7 +51,9 @@ class SACState(NamedTuple):
 
 
 def soft_value(
-    logits: Float[Array, "*batch action"], values: Float[Array, "*batch action"], temperature: ArrayLike
+    logits: Float[Array, "*batch action"],
+    values: Float[Array, "*batch action"],
+    temperature: ArrayLike,
 ) -> Float[Array, " *batch"]:
     """Σ_a π(a) (Q(a) − α log π(a)): what the actor raises, and what the critics bootstrap from."""
     log_policy = jax.nn.log_softmax(logits)
@@ -119,7 +124,7 @@ class SAC(Learner):
         judged = jax.eval_shape(lambda *x: _rehearse(agent, *x)[1], brain.weights, seen, key)
         widths = [judged.shape[1], self.width, self.width, space.count]
         critics = tuple(Perceptron.he(widths, own, gain=0.1) for own in critic_keys)
-        optimiser = optax.scale_by_adam().init((_learning(agent, brain.weights), critics))
+        optimiser = Adam.start(_learning(agent, brain.weights, critics))
         replay, targets = Replay.empty(self.replay, seen, record), jax.tree.map(jnp.copy, critics)
         return SACState(cohort, critics, targets, optimiser, replay, jnp.int32(0), key)
 
@@ -191,6 +196,7 @@ class SAC(Learner):
 
     def _learn(self, agent: Agent, state: SACState, key: PRNGKeyArray) -> SACState:
         brain, steps = state.cohort.brain, state.stored * float(self.worlds)
+        both = brain.weights, state.critics
         spent = jnp.where(self.learning_rate_steps > 0, steps / self.learning_rate_steps, 0)
         rate = self.learning_rate * jnp.maximum(1 - spent, 0.05)
 
@@ -200,25 +206,30 @@ class SAC(Learner):
             past = state.replay.sample(replay_key, self.batch)
 
             def loss(learned: Any) -> Array:
-                weights = replaced(brain.weights, learned[0])
-                return self.loss(agent, weights, learned[1], targets, past, loss_key)
+                return self.loss(agent, *replaced(both, learned), targets, past, loss_key)
 
-            change, optimiser = optax.scale_by_adam().update(jax.grad(loss)(learned), optimiser)
-            learned = jax.tree.map(lambda old, step: old - rate * step, learned, change)
-            targets = optax.incremental_update(learned[1], targets, self.target_rate)
+            change, optimiser = optimiser.step(
+                jax.grad(loss)(learned), rate, _LONGEST_GRADIENT, 1e-8
+            )
+            learned = optax.apply_updates(learned, change)
+            targets = optax.incremental_update(
+                replaced(both, learned)[1], targets, self.target_rate
+            )
             return learned, targets, optimiser
 
         is_ready = (steps >= self.learning_starts) & (state.stored >= 2)
-        start = (_learning(agent, brain.weights), state.critics), state.targets, state.optimiser
-        (arrays, critics), targets, optimiser = jax.lax.fori_loop(
+        start = _learning(agent, *both), state.targets, state.optimiser
+        learned, targets, optimiser = jax.lax.fori_loop(
             0, jnp.where(is_ready, self.gradient_steps, 0), descend, start
         )
-        cohort = state.cohort._replace(brain=brain._replace(weights=replaced(brain.weights, arrays)))
+        weights, critics = replaced(both, learned)
+        cohort = state.cohort._replace(brain=brain._replace(weights=weights))
         return state._replace(cohort=cohort, critics=critics, targets=targets, optimiser=optimiser)
 
 
-def _learning(agent: Agent, weights: Weights) -> dict[str, Array]:
-    return trainable(weights, getattr(agent, "gradient_free", ()))
+def _learning(agent: Agent, weights: Weights, critics: Critics) -> dict[str, Array]:
+    frozen = tuple(f"0.{part}" for part in getattr(agent, "gradient_free", ()))
+    return trainable((weights, critics), frozen)
 
 
 def _perceive(agent: Agent, weights: Weights, observations: Observation) -> Any:

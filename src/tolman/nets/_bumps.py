@@ -53,8 +53,8 @@ def move_sheets(
     """Grid modules after a shift, in periods (Guanella, Kiper and Verschure 2007).
 
     With δ = shift / updates, the weight from cell m to n is
-    0.3 exp(−‖c_n − c_m − δ‖² / 0.24²) − 0.05 on the twisted torus. Each update computes B = wA, then
-    A ← max(0, 0.2 B + 0.8 B / ΣA). The bump keeps up with a δ from about 0.01 to 0.08.
+    0.3 exp(−‖c_n − c_m − δ‖² / 0.24²) − 0.05 on the twisted torus. Each update computes B = wA,
+    then A ← max(0, 0.2 B + 0.8 B / ΣA). The bump keeps up with a δ from about 0.01 to 0.08.
     """
     dx, dy = (_SITES[:, axis] - shift[..., axis, None] / updates for axis in range(2))
     squares = jnp.stack([(dx + x) ** 2 + (dy + y) ** 2 for x, y in _IMAGES]).min(axis=0)

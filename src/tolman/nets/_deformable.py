@@ -68,7 +68,7 @@ def sample_bilinear(
     points: Float[Array, "#batch place coordinate"],
     first: bool = False,
 ) -> Float[Array, "batch place tap channel"]:
-    """The images at each place's taps, whose rows come first in `points`, and then their columns."""
+    """The images at each place's taps, whose rows come first in `points`, then their columns."""
     if suits_cpu_kernels(0) and images.dtype == points.dtype == jnp.float32:
         return _fast(images, points, first)
     return plain_bilinear(images, points)

@@ -116,7 +116,9 @@ class CompetitivePlaceCells(_Integrating):
     def observe(self, world: Any, source: Any, memory: Any) -> Float[Array, " cell"]:
         places = over_floor(world, _LESSONS_A_CELL * self.count)
         phases = np.einsum("mij,pj->pmi", self.frames(side_of(world)), places)
-        return _learned(phases.tobytes(), phases.shape, self.count, self.seed)(memory.sheets.ravel())
+        return _learned(phases.tobytes(), phases.shape, self.count, self.seed)(
+            memory.sheets.ravel()
+        )
 
 
 @lru_cache(maxsize=8)

@@ -81,7 +81,7 @@ class HeadDirectionCells(SpatialSense):
 
 @final
 class BoundaryCells(SpatialSense):
-    """Boundary-vector cells (Hartley et al. 2000): each fires for a wall at its own compass bearing.
+    """Boundary-vector cells (Hartley et al. 2000): each fires for a wall at its own bearing.
 
     A rate is the mean over all bearings of a Gaussian in the distance to the nearest surface,
     weighted by a von Mises function of the bearing. The Gaussian's width is `width` plus a twelfth

@@ -14,8 +14,8 @@ class SpatialSense(Sense):
         if self.source or not isinstance(world, Walled):
             given = f"the sense `{self.source}`" if self.source else f"the world `{world.kind}`"
             raise InputError(
-                f"The sense `{self.label}` needs a place and a heading, and {given} has none. Use a "
-                "maze."
+                f"The sense `{self.label}` needs a place and a heading, and {given} has none. "
+                "Use a maze."
             )
 
 

@@ -86,6 +86,10 @@ class ObstacleMaze(World):
     """Fixes the layouts, goals and starts."""
     shaping: bool = True
     """In training, also reward progress along the shortest route that keeps clear of obstacles."""
+    turn_cost: Annotated[float, TRACED] = Field(0.0, ge=0)
+    """What that shaping charges for turning back. A lesser turn costs (1 − cos) / 2 of it."""
+    scatter: Annotated[float, TRACED] = Field(0.0, ge=0, le=1)
+    """The share of later episodes that start anywhere. First ones, as in evaluation, never do."""
     roam: bool = False
     """Start anywhere, and walk on through the goal."""
 
@@ -123,6 +127,7 @@ class ObstacleMaze(World):
         arrived = self.at_goals(after)[self.goal_number(state)] & (not self.roam)
         reward = arrived - _STEP_COST - _COLLISION_COST * collides
         progress = _SHAPING * (self._way_left(state) - self._way_left(after))
+        progress -= self.turn_cost * (1 - jnp.cos(heading - state.pose.heading)) / 2
         return Outcome(after, reward, arrived, shaping=progress if self.shaping else None)
 
     def variables(self, state: ObstacleState) -> dict[str, Array]:
@@ -137,7 +142,9 @@ class ObstacleMaze(World):
     def surfaces(self, state: ObstacleState) -> Segments:
         """The walls and the obstacles' edges, all white."""
         ends = jnp.asarray(self._trials.outlines)[state.trial]
-        return Segments(ends, jnp.full(len(ends), COLOURS.index("white")), jnp.ones(len(ends), bool))
+        return Segments(
+            ends, jnp.full(len(ends), COLOURS.index("white")), jnp.ones(len(ends), bool)
+        )
 
     def gap(self, state: ObstacleState, x: Array, y: Array) -> Array:
         """The distance from each point to the nearest wall or obstacle, and 0 inside one."""
@@ -164,7 +171,9 @@ class ObstacleMaze(World):
         segments = [Segment(start=(a, b), end=(c, d)) for a, b, c, d in ends if (a, b) != (c, d)]
         if trial is not None or task != Task.GOALS:
             disc = Region(centre=trials.goals[trials.goal[trial or 0]].tolist(), radius=REACH)
-            segments += [Segment(start=e.start, end=e.end, kind="goal") for e in disc.edges(sides=16)]
+            segments += [
+                Segment(start=e.start, end=e.end, kind="goal") for e in disc.edges(sides=16)
+            ]
         return Layout(bounds=(0, SIDE, 0, SIDE), segments=tuple(segments))
 
     def route(self, trial: int, start: tuple[float, float]) -> Float[np.ndarray, "point 2"]:
@@ -184,11 +193,12 @@ class ObstacleMaze(World):
         return trials_of(self.seed, self.goals, self.layouts)
 
     def _start(self, key: PRNGKeyArray, turn: Array | None) -> ObstacleState:
-        trials, draws = self._trials, jr.bits(key, (2,)) >> 1
+        trials, draws = self._trials, jr.uniform(key, (3,))
         first, count = jnp.array([trials.first, trials.count])[:, self.task, self.split]
-        trial = first + (draws[0].astype(int) if turn is None else turn) % count
-        starts = jnp.asarray(trials.starts[:, int(self.roam)])
-        x, y, shortest = starts[trial, draws[1] % starts.shape[1]]
+        trial = first + ((draws[0] * count).astype(int) if turn is None else turn) % count
+        anywhere = self.roam | ((turn is None) & (draws[1] < self.scatter))
+        start = (draws[2] * trials.starts.shape[2]).astype(int)
+        x, y, shortest = jnp.asarray(trials.starts)[trial, anywhere.astype(int), start]
         return ObstacleState(Pose(x, y, jnp.zeros((), jnp.float32)), trial, shortest)
 
     def _way_left(self, state: ObstacleState) -> Float[Array, ""]:

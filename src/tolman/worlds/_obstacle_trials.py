@@ -70,4 +70,6 @@ trials_of = lru_cache(maxsize=4)(Trials)
 
 def _needs_detour(floor: Floor) -> bool:
     straight = np.hypot(*np.subtract(GOAL, START)) - REACH
-    return bool(floor.lengths(np.array(GOAL))[number_of(np.array(START))] > _LEAST_DETOUR * straight)
+    return bool(
+        floor.lengths(np.array(GOAL))[number_of(np.array(START))] > _LEAST_DETOUR * straight
+    )

@@ -35,7 +35,7 @@ def gap(blocks: Any, x: Any, y: Any, xp: Any = np) -> Any:
 
 
 class Floor:
-    """One layout. It is drawn anew until the obstacles cover enough and leave one connected room."""
+    """One layout. It is drawn anew until the obstacles cover enough and leave one room."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         while True:
@@ -57,7 +57,9 @@ class Floor:
 
     def outline(self) -> Float[np.ndarray, "segment 4"]:
         """The walls and the edges of the blocks. A disc's are those of a polygon within it."""
-        loops = [_corners(*block) for block in [(*[SIDE / 2] * 4, 0), *np.unique(self.blocks, axis=0)]]
+        loops = [
+            _corners(*block) for block in [(*[SIDE / 2] * 4, 0), *np.unique(self.blocks, axis=0)]
+        ]
         return np.vstack([np.hstack([np.roll(loop, 1, axis=0), loop]) for loop in loops])
 
     def lengths(self, goal: np.ndarray, wary: bool = False) -> Float[np.ndarray, " point"]:
@@ -94,7 +96,6 @@ class Floor:
 def number_of(points: np.ndarray) -> np.ndarray:
     """The number of the nearest lattice point."""
     return np.rint(np.divide(points, SPACING)).astype(int) @ (_COUNT, 1)
-
 
 
 @lru_cache

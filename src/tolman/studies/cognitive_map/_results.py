@@ -1,0 +1,85 @@
+"""Everything that is measured on a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from tolman.data import InputError
+from tolman.lab import Run, TrainedAgent
+from tolman.report import CellSource
+
+from ._behaviour import hot_spots, navigation
+from ._cells import agent_source, box_source, codes
+from ._circuits import circuits
+from ._prediction import predicted_paths
+from ._settings import FIXED, GOALS
+
+
+class _Effort(NamedTuple):
+    walkers: int
+    steps: int
+    shuffles: int
+    updates: int
+
+
+_USUAL, _SMOKE = _Effort(64, 12_800, 100, 2000), _Effort(8, 1600, 20, 20)
+
+
+@dataclass(frozen=True)
+class Results:
+    """The measures of a run. Dictionaries are by the agent's name."""
+
+    agents: dict[str, TrainedAgent]
+    table: pd.DataFrame
+    """A row for each agent: its `condition`, and every measure that is one number."""
+    circuits: xr.Dataset
+    visits: dict[str, xr.Dataset]
+    predictions: dict[str, xr.Dataset]
+    box: CellSource
+    units: CellSource | None
+    """Of an agent that lives in one layout."""
+
+    def first(self, *conditions: str) -> TrainedAgent | None:
+        """The first agent of the first of these conditions that has one."""
+        found = (a for name in conditions for a in self.agents.values() if a.condition == name)
+        return next(found, None)
+
+
+def measure(run: Run, explore: TrainedAgent | None) -> Results:
+    """Measure each agent for the claims that concern its condition."""
+    for agent in run.agents.values():
+        if (agent.setup.world.kind, agent.setup.agent.kind) != ("obstacle-maze", "cognitive-map"):
+            raise InputError(
+                f"The study `cognitive-map` measures its own agent in `obstacle-maze`, and "
+                f"{agent.name} is not that. Remove `study` to get the general report."
+            )
+    effort = _SMOKE if run.experiment.size == "smoke" else _USUAL
+
+    def each(function: Callable[..., xr.Dataset], *conditions: str, **options: Any) -> Any:
+        chosen = [a for a in run.agents.values() if a.condition in conditions or not conditions]
+        found = run.measure(function, chosen, **options) if chosen else ()
+        return zip((agent.name for agent in chosen), found, strict=True)
+
+    # All the work is handed out before any is awaited, so that no worker stands idle.
+    settled = [a for name in (GOALS, FIXED) for a in run.agents.values() if a.condition == name]
+    shown = [explore] if explore else settled[:1]
+    units = run.map(agent_source, shown, [effort.steps], [effort.shuffles])
+    box = run.map(box_source, [run.experiment.seed], [effort.walkers], [effort.shuffles])
+    pending = [
+        each(codes, FIXED, GOALS, steps=effort.steps, shuffles=effort.shuffles),
+        each(predicted_paths, FIXED, GOALS, updates=effort.updates),
+        each(hot_spots, FIXED),
+        each(navigation),
+    ]
+    parts = run.measure_population(circuits, walkers=effort.walkers, shuffles=effort.shuffles)
+    coded, predictions, visits, scores = map(dict, pending)
+
+    rows: dict[str, dict[str, Any]] = {n: {"condition": a.condition} for n, a in run.agents.items()}
+    for measured in (scores, coded, predictions, visits):
+        for name, own in measured.items():
+            rows[name] |= {str(key): float(value) for key, value in own.items() if not value.ndim}
+    table = pd.DataFrame(rows.values(), pd.Index(rows, name="agent"))
+    return Results(run.agents, table, parts, visits, predictions, next(box), next(units, None))

@@ -1,0 +1,65 @@
+"""The cognitive-map study."""
+
+from typing import final
+
+import pandas as pd
+
+from tolman.lab import Analysis, Run, Study, TrainedAgent
+from tolman.report import Report
+
+from . import _sections
+from ._claims import findings
+from ._results import measure
+from ._settings import FIXED, FULL, GOALS, SETTINGS, SIZES
+
+_QUESTION = (
+    "An agent among obstacles joins an attractor memory of what it sees with grid and place cells, "
+    "through deformable convolutions and a VAE, and learns by soft actor-critic to reach a goal. "
+    "Does that map carry over to new layouts better than learning end to end, and which of its "
+    "parts matter?"
+)
+_SUCCESSES = {
+    FIXED: "in the one maze that they know",
+    GOALS: "for goals that they never trained on",
+    FULL: "in layouts that they never saw",
+    "layouts-end-to-end": "in those layouts when they learn end to end, with no map",
+}
+
+
+@final
+class CognitiveMap(Study):
+    """The model of "Cognitive Map Construction Based on Grid Representation", part by part."""
+
+    name = "cognitive-map"
+    summary = "Do grid cells, place cells and a goal code help an agent round new obstacles?"
+    times = {"smoke": "2 min", "quick": "7 min", "paper": "3 hours"}
+    settings = SETTINGS
+    choices = {"size": SIZES}
+
+    def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
+        results = measure(run, explore)
+        table = results.table
+        sections = _sections.navigation(results), _sections.heat_maps(results)
+        caveat = "The paper gives no sizes, learner or scores, so these and the rules are ours."
+        if not set(SETTINGS["conditions"]) <= set(table["condition"]):
+            caveat += " Some claims need the conditions of `--size paper`."
+        report = Report(
+            "A cognitive map from grid cells",
+            _QUESTION,
+            _answer(table),
+            headline=_sections.headline(results),
+            findings=findings(table, results.circuits.to_dataframe()),
+            caveat=caveat,
+            sections=[*filter(None, sections), *_sections.cells(results)],
+            citation="“Cognitive Map Construction Based on Grid Representation”.",
+        )
+        rows = table.drop(columns="condition").iterrows()
+        return Analysis({str(name): row.dropna().to_dict() for name, row in rows}, report)
+
+
+def _answer(table: pd.DataFrame) -> str:
+    success = table.groupby("condition", sort=False)["success_rate"].mean()
+    named = {name: where for name, where in _SUCCESSES.items() if name in success}
+    named = named or {name: f"in the condition {name}" for name in success.index}
+    rates = [f"{success[name]:.0%} {where}" for name, where in named.items()]
+    return f"The share of test episodes in which agents reach the goal is {'; '.join(rates)}."
