@@ -11,6 +11,7 @@ from ._errors import suggest as suggest
 from ._files import patiently as patiently
 from ._files import read_text as read_text
 from ._files import replacing as replacing
+from ._files import write_from as write_from
 from ._files import write_table as write_table
 from ._files import write_text as write_text
 from ._films import Frame as Frame
