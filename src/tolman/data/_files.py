@@ -64,16 +64,33 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.partial")
     try:
-        yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
+        with _named(path):
+            yield scratch
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
         patiently(lambda: scratch.replace(path))
-    except OSError as error:
-        if error.errno and not error.filename:  # A full disk names no file by itself.
-            error.filename = str(path)
-        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_from(path: Path, start: int, content: bytes) -> None:
+    """Keep a file's first bytes, and put `content` in place of whatever follows them."""
+    with _named(path), path.open("ab") as file:
+        file.truncate(start)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _named(path: Path) -> Iterator[None]:
+    """A full disk names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def write_text(path: Path, text: str) -> None:

@@ -77,7 +77,7 @@ class TrainedAgent:
         self,
         checkpoint: int = -1,
         *,
-        lesion: Mapping[str, Sequence[int]] | None = None,
+        lesion: Mapping[str, Sequence[int]] | Lesion | None = None,
         follow: Recording | None = None,
         senses: bool = False,
         episode: int | None = None,
@@ -89,6 +89,7 @@ class TrainedAgent:
         Args:
             checkpoint: Which weights to use.
             lesion: By layer, the units to hold at their mean over the intact agent's episodes.
+                A `Lesion` holds them at the values that it gives.
             follow: A recording, of any agent in the run, whose actions replace this one's.
             senses: Also record what it takes to draw the senses.
             episode: The one episode of each probe to play, if not all.
@@ -111,7 +112,10 @@ class TrainedAgent:
                 last = settings.episodes - 1
                 raise InputError(f"There is no episode {episode}. Choose one from 0 to {last}.")
             settings = settings.model_copy(update={"episodes": episode + 1})
-        held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
+        if isinstance(lesion, Lesion):
+            held = lesion.held
+        else:
+            held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
         return record(
             stage.environments(),
             self.setup.agent,

@@ -1,6 +1,5 @@
 """The bookkeeping of an agent's training, which survives being killed at any moment."""
 
-import os
 import time
 import zlib
 from collections.abc import Callable, Collection
@@ -11,7 +10,7 @@ import jax.random as jr
 import numpy as np
 
 from tolman.core import Brain, Episodes, State
-from tolman.data import write_text
+from tolman.data import write_from, write_text
 
 from ._arrays import bytes_in, copied, load_note, load_tree, save_tree
 from ._evaluation import record
@@ -105,11 +104,8 @@ class Upbringing:
         """Make everything up to the latest update permanent. A large state goes once it is done."""
         ledger, folder, began = self.ledger, self._folder, time.monotonic()
         rows = self._rows.encode()
-        with folder.progress.open("ab") as file:
-            file.truncate(ledger.progress_bytes)
-            ledger.progress_bytes += file.write(rows)
-            file.flush()
-            os.fsync(file.fileno())
+        write_from(folder.progress, ledger.progress_bytes, rows)
+        ledger.progress_bytes += len(rows)
         if ledger.progress_checksum is not None:
             ledger.progress_checksum = zlib.crc32(rows, ledger.progress_checksum)
         note = ledger.model_dump_json()
