@@ -10,3 +10,4 @@ from .studies import see as see
 from .studies import show as show
 from .studies import status as status
 from .studies import watch as watch
+from .studies.augmentation import augment as augment

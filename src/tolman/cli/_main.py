@@ -9,7 +9,7 @@ import cyclopts
 
 import tolman.data
 
-from . import _experiments, _see
+from . import _augment, _experiments, _see
 
 app = cyclopts.App(
     name="tolman",
@@ -32,6 +32,7 @@ app.command(  # Named and not imported, as its flags need pydantic.
     sort_key=7,
 )
 app.command(_see.see, sort_key=8)
+app.command(_augment.augment, sort_key=9)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -16,7 +16,8 @@ _FORM = "[x, y, width, height], in pixels from the top left"
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", ".")
 
 _Id = Annotated[
-    int | str, BeforeValidator(lambda id: int(id) if str(id).isdecimal() and len(str(id)) < 19 else id)
+    int | str,
+    BeforeValidator(lambda id: int(id) if str(id).isdecimal() and len(str(id)) < 19 else id),
 ]
 
 
@@ -52,7 +53,9 @@ class _File(_Entry):
 def coco_files(folder: Path) -> dict[str, Path]:
     """A folder's annotation files by split. A single one that names no split is for training."""
     paths = [path for depth in ("*", "*/*") for path in sorted(folder.glob(depth))]
-    paths = [p for p in paths if p.suffix.lower() == ".json" and not p.name.startswith(_OTHER_TASKS)]
+    paths = [
+        p for p in paths if p.suffix.lower() == ".json" and not p.name.startswith(_OTHER_TASKS)
+    ]
     splits = {path: split_named(path.relative_to(folder).as_posix()) for path in paths}
     named = {path: split for path, split in splits.items() if split}
     files: dict[str, Path] = {}
@@ -97,7 +100,10 @@ def _samples(path: Path, split: str, file: _File, classes: list[str]) -> Iterato
         raise InputError(f"{path} gives one `id` to two images or categories. Give each its own.")
     for number, own in enumerate(file.annotations or ()):
         place = f"{path}, at `annotations.{number}`"
-        for kind, id, known in (("image", own.image_id, boxes), ("category", own.category_id, labels)):
+        for kind, id, known in (
+            ("image", own.image_id, boxes),
+            ("category", own.category_id, labels),
+        ):
             if id not in known:
                 raise InputError(f"{place}: there is no {kind} `{id}`. Add it, or remove the box.")
         more = {key: value for key, value in (own.model_extra or {}).items() if key != "id"}

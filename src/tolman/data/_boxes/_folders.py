@@ -47,11 +47,13 @@ def _unpack(source: Path, folder: str) -> None:
         with zipfile.ZipFile(source) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED:
                 raise InputError(
-                    f"{source} holds over {_MOST_UNPACKED / 1e9:g} GB. Unpack it, and name the folder."
+                    f"{source} holds over {_MOST_UNPACKED / 1e9:g} GB. Name its folder instead."
                 )
             archive.extractall(folder, [n for n in archive.namelist() if "__MACOSX" not in n])
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise InputError(f"{source} cannot be unpacked: {error}. Name its folder instead.") from None
+        raise InputError(
+            f"{source} cannot be unpacked: {error}. Name its folder instead."
+        ) from None
 
 
 def _read(source: Path) -> BoxSet:
@@ -72,7 +74,9 @@ def _read(source: Path) -> BoxSet:
     if len(described := yolo_files(source)) == 1:
         return read_yolo(described[0])
     if described:
-        raise InputError(f"Both {described[0]} and {described[1]} could describe the set. Name one.")
+        raise InputError(
+            f"Both {described[0]} and {described[1]} could describe the set. Name one."
+        )
     if not (source / "labels").is_dir() and (files := coco_files(source)):
         return read_coco({split: files[split] for split in SPLITS if split in files})
     return read_yolo(source)

@@ -1,0 +1,142 @@
+"""A split's frames and boxes as arrays, and how a user's set becomes three of them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, UInt8
+
+from tolman.data import Box, BoxSet, InputError, Sample, only_in_training
+from tolman.lab import load_arrays, save_tree
+
+from ._generator import Picture
+
+GREY = 114
+"""Fills the canvas beyond a frame."""
+_COARSEST_STRIDE = 32
+_SHARES = {"test": 0.2, "val": 0.1}
+
+
+class Frames(NamedTuple):
+    """Frames at the top left of canvases of one size, and the boxes in them."""
+
+    classes: list[str]
+    canvases: UInt8[np.ndarray, "frame height width 3"]
+    sizes: Int[np.ndarray, "frame 2"]
+    """Each frame's own height and width."""
+    unseen: Bool[np.ndarray, " frame"]
+    """Whether it names a `sequence` from which no training frame comes."""
+    frame: Int[np.ndarray, " box"]
+    label: Int[np.ndarray, " box"]
+    corners: Float[np.ndarray, "box 4"]
+    """Left, top, right and bottom."""
+    ignored: Bool[np.ndarray, " box"]
+
+    @classmethod
+    def of(
+        cls,
+        classes: Sequence[str],
+        pictures: Sequence[Picture],
+        boxes: Sequence[Sequence[Box]],
+        unseen: Sequence[bool] = (),
+    ) -> Self:
+        """The arrays for these pictures, each with its boxes."""
+        sizes = np.array([picture.shape[:2] for picture in pictures])
+        largest = sizes.max(axis=0)
+        flat = [box for own in boxes for box in own]
+        corners = [(box.x, box.y, box.x + box.width, box.y + box.height) for box in flat]
+        return cls(
+            list(classes),
+            _on_canvases(pictures, largest + -largest % _COARSEST_STRIDE),
+            sizes,
+            np.array(unseen or [False] * len(pictures)),
+            np.repeat(np.arange(len(boxes)), [len(own) for own in boxes]),
+            np.array([box.label for box in flat], np.int64),
+            np.array(corners, np.float32).reshape(-1, 4),
+            np.array([box.ignored for box in flat], bool),
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """What `save` wrote."""
+        arrays, classes = load_arrays(path)
+        return cls(json.loads(classes), **arrays)
+
+    def save(self, path: Path) -> None:
+        """Write them as a safetensors file."""
+        arrays = self._asdict()
+        classes = json.dumps(arrays.pop("classes"))
+        save_tree(path, arrays, classes)
+
+    def picture(self, index: int) -> Picture:
+        """One frame, without its canvas."""
+        height, width = self.sizes[index]
+        return self.canvases[index, :height, :width]
+
+    def pictures(self) -> Iterator[Picture]:
+        """Every frame, without its canvas."""
+        return map(self.picture, range(len(self.sizes)))
+
+    def with_pictures(self, pictures: Sequence[Picture]) -> Self:
+        """The same boxes, in changed frames."""
+        return self._replace(canvases=_on_canvases(pictures, self.canvases.shape[1:3]))
+
+
+def _on_canvases(pictures: Sequence[Picture], size: Sequence[int]) -> np.ndarray:
+    canvases = np.full((len(pictures), *size, 3), GREY, np.uint8)
+    for canvas, picture in zip(canvases, pictures, strict=True):
+        canvas[: picture.shape[0], : picture.shape[1]] = picture
+    return canvases
+
+
+def three_splits(boxes: BoxSet, source: str) -> dict[str, Sequence[Sample]]:
+    """The set's splits. One without boxes is replaced by the last of the training images.
+
+    A set with validation boxes and no test boxes is tested on the former.
+    """
+    train = only_in_training(boxes, source)
+    held = {split: own for split in _SHARES if _has_boxes(own := boxes.splits.get(split, ()))}
+    if list(held) == ["val"]:
+        held = {"test": held["val"]}
+    for split, count in [(split, max(1, round(s * len(train)))) for split, s in _SHARES.items()]:
+        if split not in held:
+            train, held[split] = train[:-count], train[-count:]
+    for split, samples in (splits := {"train": train, **held}).items():
+        if not _has_boxes(samples):
+            raise InputError(
+                f"{source} leaves no boxes for the `{split}` split. Give it labelled images for "
+                "each of `train`, `val` and `test`."
+            )
+    return splits
+
+
+def _has_boxes(samples: Sequence[Sample]) -> bool:
+    return any(not box.ignored for sample in samples for box in sample.boxes)
+
+
+def frames_of(boxes: BoxSet, source: str, pixels: int) -> Iterator[tuple[str, Frames]]:
+    """Each split, with its frames scaled to so many pixels along their longer side."""
+    splits = three_splits(boxes, source)
+    seen = {str(sample.more.get("sequence")) for sample in splits["train"]} | {"None"}
+    for split, samples in splits.items():
+        pictures = [sample.pixels(pixels) for sample in samples]
+        scaled = list(map(_scaled, samples, pictures))
+        unseen = [str(sample.more.get("sequence")) not in seen for sample in samples]
+        yield split, Frames.of(boxes.classes, pictures, scaled, unseen)
+
+
+def _scaled(sample: Sample, picture: Picture) -> list[Box]:
+    down, across = picture.shape[0] / sample.height, picture.shape[1] / sample.width
+    return [
+        Box(
+            box.label,
+            box.x * across,
+            box.y * down,
+            box.width * across,
+            box.height * down,
+            box.ignored,
+        )
+        for box in sample.boxes
+    ]

@@ -1,0 +1,1 @@
+"""The detectors and their training. Nothing else in tolman imports PyTorch."""
