@@ -177,6 +177,29 @@ def test_long_returns_stop_at_a_point_and_at_the_time_limit(learner):
     assert set(lesson.action["look"]) == ({0, 1, 2} if learner.random_heads else {2})
 
 
+def test_corrected_traces_forgive_later_exploring_and_the_action_gap_widens():
+    learner = PQN(**SMALL, trace_decay=1.0, correct_traces=True, action_gap=0.25)
+    lesson = lesson_of(learner, Corridor(lengths=(2,)))
+    lag, count = 1 - lesson.action["move"], lesson.observation["count"]
+    # The second step earns 1. The first gets 0.9 of that, with the second's lag refunded.
+    lag, count, targets = (
+        x.reshape(-1, learner.worlds) for x in (lag, count, lesson.targets["move"])
+    )
+    assert lag[:2].any(axis=1).all() and (count[:2].T == [0, 1]).all()
+    np.testing.assert_allclose(targets[1], 1 - 0.25 * lag[1], rtol=1e-6)
+    np.testing.assert_allclose(targets[0], 0.9 * (1 + 0.75 * lag[1]) - 0.25 * lag[0], rtol=1e-6)
+
+
+def test_a_temperature_chooses_by_softmax():
+    choose = PQN(epsilon=0.0, final_epsilon=0.0, temperature=0.5).policy(
+        Environment(Corridor(), (Count(),)), jnp.int32(0)
+    )["move"]
+    values = np.tile(np.float32([0, 0.5 * np.log(3)]), (4000, 1))
+    assert jit(partial(choose, Discrete(2)))(values, jr.key(0)).mean() == pytest.approx(
+        0.75, abs=0.03
+    )
+
+
 def test_double_q_learning_lets_the_target_network_value_the_learners_pick():
     plain, double = (DQN(horizon=2, batch=1, discount=0.5, double=d) for d in (False, True))
 

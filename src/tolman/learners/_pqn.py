@@ -53,6 +53,10 @@ class PQN(QLearner):
     """Gradient steps in each pass. It must divide the steps or, with memory, the `worlds`."""
     trace_decay: Annotated[float, TRACED] = Field(0.65, ge=0, le=1)
     """λ. 0 gives one-step Q-learning."""
+    correct_traces: bool = False
+    """Do not charge earlier actions for what exploring later cost (Harutyunyan et al. 2016)."""
+    action_gap: Annotated[float, TRACED] = Field(0.0, ge=0, lt=1)
+    """α: an action also loses this share of its lag behind the best one (Bellemare et al. 2016)."""
 
     @model_validator(mode="after")
     def _minibatches_divide_steps(self) -> Self:
@@ -131,10 +135,12 @@ class PQN(QLearner):
             cut_values = {name: jnp.where(after.timed_out, v, 0) for name, v in cut_values.items()}
             truths = agent.targets(environment.world, environment.variables(step.situation))
             lesson = Lesson(step.observation, step.keys, after.finished, step.action, truths, {})
-            return lesson, self.payoffs(environment, after), values, cut_values, step.episodes
+            heads, payoffs = step.response.heads, self.payoffs(environment, after)
+            lags = {n: v - heads[n][jnp.arange(len(v)), step.action[n]] for n, v in values.items()}
+            return lesson, payoffs, values, lags, cut_values, step.episodes
 
         choose = self.policy(environment, state.clock)
-        cohort, (lesson, payoffs, values, cut_values, episodes) = rollout(
+        cohort, (lesson, payoffs, values, lags, cut_values, episodes) = rollout(
             environment, agent, state.cohort, self.horizon, rollout_key, keep=keep, choose=choose
         )
         last = values_of(cohort.memories, cohort.situation)
@@ -143,7 +149,13 @@ class PQN(QLearner):
             following = jnp.concatenate([values[name][1:], last[name][None]])
             following = jnp.where(lesson.finished, cut_values[name], following)
             rewards, discounts = payoffs[name]
-            return lambda_returns(rewards, discounts, following, lesson.finished, self.trace_decay)
+            # A refund reaches the earlier steps' returns, but not that of the step itself.
+            refunds = self.correct_traces * lags[name]
+            rewards += refunds - self.action_gap * lags[name]
+            totals = lambda_returns(
+                rewards, discounts, following, lesson.finished, self.trace_decay
+            )
+            return totals - refunds
 
         state = state._replace(cohort=cohort, clock=state.clock + self.horizon, key=key)
         return state, lesson._replace(targets={name: returns(name) for name in names}), episodes

@@ -77,6 +77,8 @@ class QLearner(Learner):
     """Steps over which ε moves linearly to its final value. With 0 it stays."""
     epsilon_delay: Annotated[int, TRACED] = Field(0, ge=0, le=MOST_STEPS)
     """Steps before ε begins to move."""
+    temperature: Annotated[float | None, TRACED] = Field(None, ge=0)
+    """When not at random, choose in proportion to exp(Q / temperature), and not the best action."""
     sense_exploration: Annotated[float, TRACED] = Field(1.0, ge=0)
     """ε for the heads of senses, as a multiple of ε for the world's."""
     restart_schedules: bool = False
@@ -164,7 +166,7 @@ class QLearner(Learner):
         for name in self.learning_heads(environment):
             multiple = 1 if name in environment.world.actions() else self.sense_exploration
             chances[name] = multiple * self.exploration(clock)
-        exploring = {name: partial(_explore, chance) for name, chance in chances.items()}
+        exploring = {name: partial(_explore, p, self.temperature) for name, p in chances.items()}
         return {name: exploring.get(name, greedy) for name in environment.actions()}
 
     def payoffs(self, environment: Environment, after: Transition) -> dict[str, Payoff]:
@@ -237,7 +239,11 @@ def _linear(first: ArrayLike, last: ArrayLike, steps: Array, length: ArrayLike) 
     return (1 - share) * first + share * last
 
 
-def _explore(chance: ArrayLike, space: Space, head: Array, key: PRNGKeyArray) -> Array:
+def _explore(
+    chance: ArrayLike, temperature: ArrayLike | None, space: Space, head: Array, key: PRNGKeyArray
+) -> Array:
+    if temperature is not None:
+        head += temperature * jr.gumbel(jr.fold_in(key, 1), head.shape)
     whether, which = jr.uniform(key, (2, *head.shape[:-1]))
     anything = jnp.minimum((which * space.outputs).astype(int), space.outputs - 1)
     return jnp.where(whether < chance, anything, space.greedy(head))

@@ -61,6 +61,13 @@ class LCA(eqx.Module):
 
     def __call__(self, inputs: Float[Array, "*batch input"]) -> Float[Array, "*batch neuron"]:
         """The activity after the last step."""
+        return self._compete(inputs)[0]
+
+    def history(self, inputs: Float[Array, "*batch input"]) -> Float[Array, "step *batch neuron"]:
+        """The activity after each step."""
+        return self._compete(inputs)[1]
+
+    def _compete(self, inputs: Array) -> tuple[Array, Array]:
         fields = self.dictionary
         drive = jnp.matmul(self.gain * inputs, fields, precision=_EXACT)
         inhibition = jnp.matmul(fields.T, fields, precision=_EXACT) - jnp.eye(fields.shape[1])
@@ -68,11 +75,13 @@ class LCA(eqx.Module):
         def active(potential: Array) -> Array:
             return jnp.where(potential > self.threshold, potential, 0)
 
-        def advance(_: Array, potential: Array) -> Array:
+        def advance(potential: Array, _: None) -> tuple[Array, Array]:
             inhibited = jnp.matmul(active(potential), inhibition, precision=_EXACT)
-            return potential + self.rate * (drive - potential - inhibited)
+            potential += self.rate * (drive - potential - inhibited)
+            return potential, active(potential)
 
-        return active(jax.lax.fori_loop(0, self.steps, advance, jnp.zeros_like(drive)))
+        last, history = jax.lax.scan(advance, jnp.zeros_like(drive), length=self.steps)
+        return active(last), history
 
     def residual(self, inputs: Array, codes: Array) -> Float[Array, "*batch input"]:
         """s - Φa: what the codes leave unexplained."""

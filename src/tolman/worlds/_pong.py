@@ -203,4 +203,6 @@ def _closing(before: PongState, after: PongState) -> Float[Array, ""]:
     was, now = (
         jnp.maximum(jnp.abs(arrival - 7 - _reading(s.knob)) - 7, 0) for s in (before, after)
     )
+    # An approach begins with a charge for the distance, or running away beforehand would pay.
+    was *= (before.ball_dx > 0) & (before.wait == 0)
     return (was - now) / SIDE * ((after.ball_dx > 0) & (after.wait == 0))

@@ -74,7 +74,10 @@ def convolve_codes_forward(frame: int) -> int:
 @kernel
 def convolve_codes_backward(frame: int) -> int:
     if wants_work(frame):
-        outputs, d_outputs = given_array(frame, 3, np.float32, 1), given_array(frame, 4, np.float32, 4)
+        outputs, d_outputs = (
+            given_array(frame, 3, np.float32, 1),
+            given_array(frame, 4, np.float32, 4),
+        )
         d_flat, d_sums = d_outputs.reshape(-1), np.empty(len(outputs), np.float32)
         for index in range(len(outputs)):
             d_sums[index] = d_flat[index] if outputs[index] > 0 else ZERO

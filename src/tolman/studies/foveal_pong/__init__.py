@@ -1,0 +1,5 @@
+"""Pong with a fovea, after Chen, Kunde, Tao and Sornborger."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
