@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import equinox as eqx
 import jax
@@ -50,6 +50,9 @@ class Agent(Part):
     `init` and `step` are all that an agent needs. `step_batch` and `replay` follow from them, and
     exist so that an agent can offer a faster way to the same result.
     """
+
+    only_learner: ClassVar[str] = ""
+    """The kind of the one learner that can train this agent, if others cannot."""
 
     @abc.abstractmethod
     def init(

@@ -46,9 +46,14 @@ def rehearse(jobs: Sequence[Job], place: str) -> bool:
 
 def _carried_over(job: Job, stage: Stage, earlier: State) -> State:
     """The shapes of a stage's state, which an `earlier` stage's must be able to become."""
+    learner, environment, agent = stage.parts
+    if agent.only_learner not in ("", learner.kind):
+        raise InputError(
+            f"The learner `{learner.kind}` cannot train the agent `{agent.kind}`. Set "
+            f'`learner.kind = "{agent.only_learner}"`.'
+        )
     state = job.state_shapes(stage)
     if earlier is not None:
-        learner, environment, agent = stage.parts
         moved = jax.eval_shape(
             lambda old: learner.restart(environment, agent, old, job.key()), earlier
         )

@@ -162,7 +162,10 @@ class PPO(Learner):
             seen = brain.normalise(environment.observe(situation))
             value = agent.step_batch(brain.weights, memories, seen, Lesion(), value_keys).value
             if value is None:
-                raise InputError(f"PPO needs a critic, and the agent `{agent.kind}` has no value.")
+                raise InputError(
+                    f"PPO needs a critic, and the agent `{agent.kind}` has no value. Give it one, "
+                    "or use the learner `pqn`."
+                )
             return value
 
         def keep(step: Step) -> tuple[Any, ...]:
