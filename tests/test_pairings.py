@@ -1,0 +1,114 @@
+"""Any two parts either work together or are refused up front, with the reason.
+
+Training is traced, as `tolman run` does before any work. Compiling every pair would take an hour.
+"""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+import pytest
+
+from tolman.core import Agent, Brain, Cohort, Learner, Sense, World, rollout
+from tolman.data import InputError
+from tolman.lab import built_in
+from tolman.lab._job import jobs_of
+from tolman.lab._rehearsal import rehearse
+from tolman.studies import resolve
+
+pytestmark = pytest.mark.thorough
+
+WORLDS, SENSES, AGENTS, LEARNERS = (list(built_in(r)) for r in (World, Sense, Agent, Learner))
+NEEDED = {"maze": {"map": "#####\n#S.G#\n#####"}, "gymnasium": {"id": "CartPole-v1"}}
+SOURCES = {"rays": "maze", "camera": "hallway", "periphery": "pong", "grid-modules": "maze"}
+"""A vector, a picture, a mask and a code that other senses read, each with a world for it."""
+FAMILIES = {
+    "maze": "gru",
+    "gymnasium": "feed-forward",
+    "hallway": "q-network",
+    "pong": "sparse-q",
+    "lattice-arena": "kiv",
+    "obstacle-maze": "cognitive-map",
+}
+"""A world of each kind of observation and action, with the agent that was made for it."""
+
+
+def experiment(world, **parts):
+    return resolve({"world": {"kind": world, **NEEDED.get(world, {})}, "seeds": 1, **parts}, {})[1]
+
+
+@contextmanager
+def works_or_is_refused(pair, outcomes):
+    try:
+        yield
+        outcomes[pair] = "works"
+    except InputError as error:
+        outcomes[pair] = "refused" if str(error).count(". ") else f"has no cure: {error}"
+    except Exception as error:
+        outcomes[pair] = f"crashes: {error!r:.300}"
+
+
+def check(outcomes):
+    assert {pair: how for pair, how in outcomes.items() if how not in ("works", "refused")} == {}
+
+
+def take_a_step(world, senses):
+    environment = experiment(world, senses=senses).environment()
+
+    def step(key):
+        heads = environment.actions().items()
+        actions = {name: space.greedy(jnp.zeros((2, space.outputs))) for name, space in heads}
+        reached = environment.step(environment.reset(key, 2), actions, key).reached
+        return environment.observe(reached), environment.variables(reached, senses=True)
+
+    jax.eval_shape(step, jr.key(0))
+
+
+def train(world, agent, learner):
+    settings = experiment(world, agent={"kind": agent}, learner={"kind": learner})
+    rehearse(jobs_of(settings, Path("nowhere"), "pair"), "pair")
+
+
+@pytest.mark.parametrize("sense", SENSES)
+def test_a_sense_in_every_world_and_after_other_senses(sense):
+    outcomes = {}
+    for world in WORLDS:
+        with works_or_is_refused(world, outcomes):
+            take_a_step(world, [{"kind": sense}])
+    for source, world in SOURCES.items():
+        with works_or_is_refused(source, outcomes):
+            take_a_step(world, [{"kind": source, "name": "a"}, {"kind": sense, "from": "a"}])
+    check(outcomes)
+    assert "works" in outcomes.values()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_learner_with_every_agent_and_kind_of_world(learner):
+    homes = {agent: world for world, agent in FAMILIES.items()}
+    pairs = [(homes.get(agent, "maze"), agent) for agent in AGENTS]
+    pairs += [(world, "feed-forward") for world in FAMILIES]
+    outcomes = {}
+    for world, agent in dict.fromkeys(pairs):
+        with works_or_is_refused((world, agent), outcomes):
+            train(world, agent, learner)
+    check(outcomes)
+    assert "works" in outcomes.values()
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_an_agent_in_every_kind_of_world(agent):
+    outcomes = {}
+    for world in FAMILIES:
+        with works_or_is_refused(world, outcomes):
+            settings = experiment(world, agent={"kind": agent})
+            key, environment = jr.key(0), settings.environment()
+            jax.eval_shape(lambda e=environment, a=settings.agent, k=key: act(e, a, k))
+    check(outcomes)
+    assert "works" in outcomes.values()
+
+
+def act(environment, agent, key):
+    cohort = Cohort.start(environment, agent, Brain.untrained(environment, agent, key), 2, key)
+    return rollout(environment, agent, cohort, 1, key, keep=lambda step: step.action)
