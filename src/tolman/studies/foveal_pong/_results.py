@@ -37,8 +37,8 @@ class Results(NamedTuple):
 
 
 def further_games(run: Run) -> int:
-    """The games for each measure beyond the win score: 30 beside the usual 100."""
-    return max(2, round(0.3 * run.experiment.evaluation.episodes))
+    """The games for each measure beyond the win score: 20 beside the usual 100."""
+    return max(2, round(0.2 * run.experiment.evaluation.episodes))
 
 
 def measure(run: Run) -> Results:
@@ -48,7 +48,7 @@ def measure(run: Run) -> Results:
         run.agents.items(),
         list(run.measure(_measures.play)),
         list(run.measure(_measures.sticky_play, games=more)),
-        list(run.measure(_measures.course, games=max(2, more // 3))),
+        list(run.measure(_measures.course, games=max(2, more // 2))),
         list(run.measure(_measures.coding)),
         strict=True,
     )

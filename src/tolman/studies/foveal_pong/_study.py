@@ -48,7 +48,7 @@ class FovealPong(Study):
         results = measure(run)
         foveal, single = _pair(results)
         shown = explore or next(a for a in run.agents.values() if a.condition == (foveal or single))
-        (maps,) = run.measure(_measures.ball_maps, [shown], games=max(2, further_games(run) // 3))
+        (maps,) = run.measure(_measures.ball_maps, [shown], games=max(2, further_games(run) // 2))
         sections = [
             _sections.play(results),
             _sections.costs(results),
