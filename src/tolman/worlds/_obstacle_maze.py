@@ -52,7 +52,7 @@ def _by_name(choices: type[IntEnum]) -> tuple[BeforeValidator, PlainSerializer]:
 
 _Task = Annotated[Task, TRACED, *_by_name(Task)]
 _Split = Annotated[Split, TRACED, *_by_name(Split)]
-_Goals, _Layouts = Annotated[int, Field(gt=0, le=64)], Annotated[int, Field(gt=0, le=5000)]
+_Goals, _Layouts = Annotated[int, Field(gt=0, le=100)], Annotated[int, Field(gt=0, le=5000)]
 
 
 class ObstacleState(NamedTuple):

@@ -10,7 +10,7 @@ from ._obstacles import GOAL, POINTS, REACH, START, Floor, number_of
 
 _STARTS = 64
 _LEAST_DISTANCE = 5.0
-_LEAST_DETOUR = 1.1
+_LEAST_DETOUR = 1.15  # Of the one layout, so that its route has bends.
 
 
 class Task(IntEnum):

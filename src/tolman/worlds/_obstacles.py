@@ -57,9 +57,8 @@ class Floor:
 
     def outline(self) -> Float[np.ndarray, "segment 4"]:
         """The walls and the edges of the blocks. A disc's are those of a polygon within it."""
-        loops = [
-            _corners(*block) for block in [(*[SIDE / 2] * 4, 0), *np.unique(self.blocks, axis=0)]
-        ]
+        blocks = dict.fromkeys([(*[SIDE / 2] * 4, 0.0), *map(tuple, self.blocks.tolist())])
+        loops = [_corners(*block) for block in blocks]
         return np.vstack([np.hstack([np.roll(loop, 1, axis=0), loop]) for loop in loops])
 
     def lengths(self, goal: np.ndarray, wary: bool = False) -> Float[np.ndarray, " point"]:
@@ -93,7 +92,7 @@ class Floor:
         return values.reshape(_COUNT, _COUNT)
 
 
-def number_of(points: np.ndarray) -> np.ndarray:
+def number_of(points: np.ndarray) -> Any:
     """The number of the nearest lattice point."""
     return np.rint(np.divide(points, SPACING)).astype(int) @ (_COUNT, 1)
 

@@ -25,7 +25,7 @@ class _Effort(NamedTuple):
     updates: int
 
 
-_USUAL, _SMOKE = _Effort(64, 12_800, 100, 2000), _Effort(8, 1600, 20, 20)
+_USUAL, _SMOKE = _Effort(64, 12_800, 100, 2000), _Effort(32, 1600, 20, 20)
 
 
 @dataclass(frozen=True)

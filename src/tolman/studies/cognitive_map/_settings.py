@@ -82,25 +82,28 @@ def _steps(steps: int, **learner: int) -> Table:
     return {"steps": steps, "learner": {"learning_rate_steps": steps, **learner}}
 
 
+_VARIETY = {"goals": [64, 8, 8], "layouts": [800, 50, 50]}
+"""With 16 goals and 200 layouts to train on, agents learn them by heart."""
+
 SIZES: dict[str, Table] = {
     "smoke": {
         "seeds": 1,
         "only": [FIXED, GOALS, FULL],
-        "world": {"layouts": [4, 4, 4]},
+        "world": {"goals": [16, 8, 8], "layouts": [4, 4, 4]},
         "conditions": {FIXED: _steps(2048)},
         **_steps(2048, horizon=8, learning_starts=512),
     },
     "quick": {
         "seeds": 3,
         "only": [FIXED, FULL],
-        "world": {"layouts": [800, 50, 50]},
+        "world": _VARIETY,
         "conditions": {FIXED: _steps(32_768)},
         **_steps(450_560, horizon=64, learning_starts=2000),
     },
     "paper": {
         "seeds": 5,
         "only": [],
-        "world": {"layouts": [800, 50, 50]},
+        "world": _VARIETY,
         "conditions": {FIXED: _steps(131_072)},
         **_steps(1_048_576, horizon=512, learning_starts=2000),
     },
