@@ -57,11 +57,10 @@ def test_the_table_equals_the_iterated_lca():
     assert np.count_nonzero(expected) > 256
 
 
-@pytest.mark.parametrize("frames", [1, 4])
-@pytest.mark.parametrize("on_cpu", [True, False])
+@pytest.mark.parametrize(("frames", "on_cpu"), [(1, True), (4, True), (2, False)])
 def test_looking_up_equals_coding_each_patch(frames, on_cpu, monkeypatch):
     monkeypatch.setattr("tolman.nets._lca.suits_cpu_kernels", lambda width: on_cpu)
-    lca = lca_of(4 * frames, steps=10 if on_cpu or frames == 1 else 2, threshold=0.7)
+    lca = lca_of(4 * frames, threshold=0.7)
     pictures = np.random.default_rng(0).random((3, 5, 7, frames)) < 0.3 / frames
     found = jax.jit(lambda seen: lca.look_up(seen, 2).spelled_out())(pictures)
     assert found.shape == (3, 2, 3, 16 * frames) and found.any()

@@ -80,7 +80,10 @@ class LCA(eqx.Module):
             potential += self.rate * (drive - potential - inhibited)
             return potential, active(potential)
 
-        last, history = jax.lax.scan(advance, jnp.zeros_like(drive), length=self.steps)
+        unroll = 1 if jax.default_backend() == "cpu" else 25  # A GPU pays dearly for each turn.
+        last, history = jax.lax.scan(
+            advance, jnp.zeros_like(drive), None, self.steps, unroll=unroll
+        )
         return active(last), history
 
     def residual(self, inputs: Array, codes: Array) -> Float[Array, "*batch input"]:

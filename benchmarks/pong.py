@@ -1,0 +1,165 @@
+"""Time to a win score of 60% at Pong: the agent 8-12-2 beside Stable-Baselines3 on the same views.
+
+    python benchmarks/pong.py [--peer dqn]
+
+Times are CPU seconds on one core. Ours include compiling, the dictionaries, the fovea and the game.
+The peer pays for none of those: it plays our own Pong, with the same bonus for as many steps, while
+our trained agent moves the fovea for it. Its dense layers are as wide as ours. It is stopped at
+four times our time. Scores are shares of the points in the first 1,000 steps of 8 games on the
+cartridge, and the clocks stop for them.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.vec_env import VecEnv
+
+from tolman.core import Environment, Lesion
+from tolman.lab._job import Job, jobs_of
+from tolman.lab._training import update
+from tolman.lab._workers import local_workers
+from tolman.studies import resolve
+
+GOAL, CAP = 0.6, 4
+GAMES, GAME_STEPS = 8, 1000
+CHECK_EVERY = 128  # updates
+WORLDS = 16
+
+
+@jax.jit
+def _look(environment: Any, agent: Any, weights: Any, situation: Any) -> Any:
+    seen, count = environment.observe(situation), len(situation.steps)
+    heads = agent.step_batch(weights, None, seen, Lesion(), jr.split(jr.key(0), count)).heads
+    flat = jnp.hstack([own.reshape(count, -1).astype(float) for own in seen.values()])
+    return situation, flat, {name: head.argmax(axis=-1) for name, head in heads.items()}
+
+
+@jax.jit
+def _move(
+    environment: Any, agent: Any, weights: Any, situation: Any, action: Any, step: int
+) -> Any:
+    after = environment.step(situation, action, jr.key(step))
+    situation = environment.reset(jr.key(-step), len(after.reward), after.reached, after.finished)
+    return _look(environment, agent, weights, situation), after.reward, after.shaping
+
+
+class Views(VecEnv):
+    """Games as flat vectors, in which a trained agent moves the fovea. A point ends an episode."""
+
+    def __init__(self, environment: Environment, agent: Any, weights: Any, count: int) -> None:
+        self.parts, self.steps, self.seconds = [environment, agent, weights], 0, 0.0
+        situation = jax.jit(Environment.reset, static_argnums=2)(environment, jr.key(0), count)
+        self.situation, self.seen, self.suggested = _look(*self.parts, situation)
+        space = gymnasium.spaces.Box(-1, 1, self.seen.shape[1:])
+        super().__init__(count, space, gymnasium.spaces.Discrete(6))
+
+    def reset(self) -> np.ndarray:
+        return np.array(self.seen)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.action = self.suggested | {"act": np.asarray(actions, np.int32)}
+
+    def step_wait(self) -> Any:
+        began, self.steps = time.process_time(), self.steps + 1
+        now, points, shaping = _move(*self.parts, self.situation, self.action, self.steps)
+        self.situation, self.seen, self.suggested = now
+        self.points, seen = np.array(points), self.reset()
+        self.seconds += time.process_time() - began
+        return seen, self.points + np.asarray(shaping), self.points != 0, [{} for _ in seen]
+
+    def score(self, choose: Callable[["Views"], Any]) -> float:
+        """The share of the points that `choose` wins."""
+        points = np.array([self.step(choose(self))[1] for _ in range(GAME_STEPS)])
+        return np.sum(points > 0) / max(np.count_nonzero(points), 1)
+
+    def get_attr(self, *_: Any, **__: Any) -> list[None]:
+        return [None] * self.num_envs
+
+    close = set_attr = env_method = env_is_wrapped = get_attr
+
+
+def on_the_cartridge(job: Job, weights: Any) -> Views:
+    """The test games."""
+    return Views(job.stages[0].environments()["cartridge"], job.setup.agent, weights, GAMES)
+
+
+def ours(job: Job) -> tuple[float, Any]:
+    """The seconds to the goal, and the weights by then."""
+    seconds, state, size = 0.0, None, job.setup.learner.steps_per_update
+    for done in range(job.setup.steps // size):
+        began, stage = time.process_time(), job.stage((done + 1) * size)
+        learner, environment, agent = stage.parts
+        if state is None:
+            state = job.initial_state(stage)
+        elif stage.start == done * size:
+            state = jax.jit(learner.restart)(environment, agent, state, jr.key(done))
+        state, _ = jax.block_until_ready(update(learner, environment, agent, state))
+        seconds += time.process_time() - began
+        if stage is job.stages[-1] and (done + 1) % CHECK_EVERY == 0:
+            weights = learner.brain(state).weights
+            won = on_the_cartridge(job, weights).score(lambda views: views.suggested["act"])
+            print(f"tolman: {seconds:.0f} s, {(done + 1) * size:,} steps, {won:.0%}", flush=True)
+            if won >= GOAL:
+                return seconds, weights
+    raise SystemExit("tolman did not reach the goal.")
+
+
+def peer(name: str, job: Job, weights: Any, ours: float) -> float:
+    """The seconds to the goal, which are infinite if the cap comes first."""
+    torch.set_num_threads(1)
+    *_, rally, win = job.stages
+    views = Views(rally.setup.environment(), job.setup.agent, weights, WORLDS)
+    network = {"net_arch": [512, 128], "activation_fn": torch.nn.ReLU}
+    shared = {"policy_kwargs": network, "gamma": win.setup.learner.discount, "seed": 0}
+    if name == "ppo":
+        settings = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "ent_coef": 0.01}
+        model = sb3.PPO("MlpPolicy", views, 2.5e-4, **settings, **shared)
+    else:
+        settings = {"train_freq": 1, "batch_size": 128, "target_update_interval": 1000}
+        model = sb3.DQN("MlpPolicy", views, 2.5e-4, 100_000, **settings, **shared)
+    spent, checks = 0.0, 0
+    while checks < 2 * CAP:
+        began, idle = time.process_time(), views.seconds
+        if model.num_timesteps >= win.start - rally.start:
+            views.parts[0] = win.setup.environment()
+        if name == "dqn":
+            model.exploration_schedule = lambda _: max(0.01, 1 - model.num_timesteps / 100_000)
+        model.learn(WORLDS * 128, reset_num_timesteps=False)
+        spent += time.process_time() - began - (views.seconds - idle)
+        if spent >= ours * (checks + 1) / 2:
+            checks += 1
+            games = on_the_cartridge(job, weights)
+            won = games.score(lambda own: model.predict(own.reset(), deterministic=True)[0])
+            print(
+                f"sb3 {name}: {spent:.0f} s, {model.num_timesteps:,} steps, {won:.0%}", flush=True
+            )
+            if won >= GOAL:
+                return spent
+    return np.inf
+
+
+def compare(name: str) -> str:
+    """Run both, and give the verdict."""
+    jax.config.update("jax_enable_compilation_cache", False)
+    _, experiment, place = resolve("foveal-pong", {"only": ["8-12-2"]})
+    (job,) = jobs_of(experiment, Path(), place)
+    seconds, weights = ours(job)
+    ratio = peer(name, job, weights, seconds) / seconds
+    return f"sb3 {name} takes {f'over {CAP}' if np.isinf(ratio) else f'{ratio:.1f}'} times as long."
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", choices=["ppo", "dqn"], default="ppo")
+    with local_workers(1) as pool:
+        print(pool.submit(compare, parser.parse_args().peer).result())
