@@ -1,5 +1,6 @@
 """A Dask cluster as a place to run. Only this process touches the run folder."""
 
+import logging
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +36,7 @@ class Dask(Target):
 
     def __init__(self, client: Any, folder: Path, workers: int) -> None:
         self._client, self._folder, self.workers = client, folder, workers
-        self._threads = ThreadPoolExecutor(workers)
+        self._threads, self._is_open = ThreadPoolExecutor(workers), True
         self._carrying = threading.Semaphore(_PARCELS_IN_MEMORY)
         self._modules, self._versions = own_modules(), versions()
 
@@ -49,9 +50,8 @@ class Dask(Target):
 
     def close(self) -> None:
         """Drop the tasks that are left. No file is written once this has returned."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._client.close()
-        self._threads.shutdown()
+        self._is_open = False
+        self._threads.shutdown(cancel_futures=True)
 
     def _complete(self, job: Job) -> None:
         folder = job.folder
@@ -68,7 +68,12 @@ class Dask(Target):
         try:
             with self._carrying:
                 future = self._send(task, files)
-            future.exception()
+            done = threading.Event()
+            future.add_done_callback(lambda _: done.set())
+            while self._is_open and not done.wait(0.5):
+                pass
+            if not self._is_open:
+                raise CancelledError
             with self._carrying:
                 outcome, written = future.result()
                 write_files(self._folder, written)
@@ -98,6 +103,7 @@ def dask_cluster(
     distributed = import_extra("distributed", "cluster", "Running on Dask")
     import dask
 
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # It reports each goodbye.
     # Tasks carry files, so they are large by design.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         try:

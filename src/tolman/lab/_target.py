@@ -24,7 +24,7 @@ class Target(abc.ABC):
     def __str__(self) -> str:
         where = f" of {self.name.capitalize()}" if self.is_remote else ""
         cards = f" and {self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else ""
-        return f"{self.workers} workers{cards}{where}"
+        return f"{self.workers} worker{'s' * (self.workers > 1)}{cards}{where}"
 
     @abc.abstractmethod
     def raise_agents(self, jobs: Sequence[Job], display: Display) -> None:
