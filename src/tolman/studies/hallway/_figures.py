@@ -75,7 +75,7 @@ def conditions(scores: pd.DataFrame) -> Figure:
 
 
 def learning(curves: pd.DataFrame) -> Figure:
-    """Validation collisions over training, in a panel for each family of conditions."""
+    """Validation reward over training, in a panel for each family of conditions."""
     names = curves["condition"]
     family = names.map({name: own.capitalize() for name, (own, _) in GRIDS.items()})
     family = family.mask(names.isin(CUTOFFS), "Thresholds").fillna("Others")
@@ -84,10 +84,8 @@ def learning(curves: pd.DataFrame) -> Figure:
     figure, axes = plots.panels(rows, -(-len(groups) // rows), height=2.3 * rows, sharey=True)
     for ax, (title, own) in zip(axes, groups, strict=False):
         colours = plots.condition_colours(own["condition"], ordered=title != "Others")
-        plots.curves(ax, own, "steps", "collisions", colours=colours, each=True)
-        ax.set_yscale("symlog", linthresh=1, linscale=0.6)
-        ax.set(title=title, xlabel="Training steps", ylabel="Collisions an episode")
-        ax.set(yticks=[0, 1, 3, 10], ylim=(-0.05, max(15, 1.1 * curves["collisions"].max())))
+        plots.curves(ax, own, "steps", "reward", colours=colours, each=True)
+        ax.set(title=title, xlabel="Training steps", ylabel="Reward an episode")
         ax.legend(
             [ax.plot([], [], color=ink)[0] for ink in colours.values()],
             list(colours),

@@ -1,14 +1,16 @@
 """What hiding a part of the view does to the value of a step forward."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, ArrayLike, Float
 
-from tolman.core import Agent, Lesion, Observation, State, Weights
+from tolman.core import Agent, Lesion, Observation, Sense, Weights
 
 from ._scores import FORWARD
 
@@ -18,14 +20,15 @@ PLACES = 64
 _EYE_HEIGHT, _EYE_BEHIND = 1.55, 0.2  # From the floor, and from the agent's centre.
 
 
-def occluded(
-    frames: Float[Array, "height width frame"], down: ArrayLike, across: ArrayLike
-) -> Array:
-    """The stack with a disc of the newest frame filled with its mean. Places run from 0 to 1."""
+def occluded(frames: Array, down: ArrayLike, across: ArrayLike, dark: bool = False) -> Array:
+    """The stack with a disc of its newest frame filled with its mean, or else made `dark`.
+
+    The disc's place runs from 0 to 1 along each side.
+    """
     rows, columns = ((jnp.arange(side) + 0.5) / side for side in frames.shape[:2])
     disc = jnp.hypot(rows[:, None] - down, columns - across) <= RADIUS
-    mean = (frames[..., -1] * disc).sum() / jnp.maximum(disc.sum(), 1)
-    return frames.at[..., -1].set(jnp.where(disc, mean, frames[..., -1]))
+    fill = 0 if dark else (frames[..., -1] * disc).sum() / jnp.maximum(disc.sum(), 1)
+    return frames.at[..., -1].set(jnp.where(disc, fill, frames[..., -1]))
 
 
 def box_in_view(distance: Array, height: Array, field_of_view: float) -> Array:
@@ -36,27 +39,33 @@ def box_in_view(distance: Array, height: Array, field_of_view: float) -> Array:
 
 
 def forward_change(
-    agent: Agent, weights: Weights, memory: State, seen: Observation, down: Array, across: ArrayLike
+    agent: Agent,
+    weights: Weights,
+    seen: Observation,
+    down: ArrayLike,
+    across: ArrayLike = 0.5,
+    dark: bool = False,
 ) -> Float[Array, ""]:
     """The change in the value of a step forward, as a share of its size, when a disc is hidden."""
 
     def value(observation: Observation) -> Array:
-        return agent.step(weights, memory, observation, Lesion(), jr.key(0)).heads["move"][FORWARD]
+        return agent.step(weights, None, observation, Lesion(), jr.key(0)).heads["move"][FORWARD]
 
-    seen = {name: levels(frames) for name, frames in seen.items()}
-    intact = value(seen)
-    return (
-        value({name: occluded(own, down, across) for name, own in seen.items()}) - intact
-    ) / abs(intact)
+    intact = {name: own / (255 if own.dtype == jnp.uint8 else 1) for name, own in seen.items()}
+    hidden = {name: occluded(own, down, across, dark) for name, own in intact.items()}
+    return (value(hidden) - value(intact)) / abs(value(intact))
 
 
 def occlusion_map(agent: Agent, weights: Weights, seen: Observation) -> Float[Array, "down across"]:
     """`forward_change` for a disc at each place of a grid."""
     places = (jnp.arange(PLACES) + 0.5) / PLACES
-    change = partial(forward_change, agent, weights, None, seen)
+    change = partial(forward_change, agent, weights, seen)
     return jax.lax.map(lambda down: jax.vmap(change, (None, 0))(down, places), places)
 
 
-def levels(frames: Array) -> Array:
-    """Brightness from 0 to 1."""
-    return frames.astype(float) / (255 if frames.dtype == jnp.uint8 else 1)
+def can_be_occluded(senses: Sequence[Sense]) -> bool:
+    """Whether all that reaches the agent is one stack of frames that cover a grey camera's view."""
+    is_chain = all(later.source == earlier.label for earlier, later in pairwise(senses))
+    is_grid = all(sense.kind in ("edges", "phosphenes") for sense in senses[1:-1])
+    is_grey = senses[0].kind == "camera" and not dict(senses[0])["colour"]
+    return is_chain and is_grid and is_grey and senses[-1].kind == "frame-stack"

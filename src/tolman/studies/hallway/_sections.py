@@ -129,15 +129,12 @@ def occlusion(run: Run, scores: pd.DataFrame, explore: TrainedAgent | None) -> S
     if known.empty:
         return None
     usual = known[known["condition"] == _EXAMPLE]
-    name = (usual if len(usual) else known.sort_values("collisions", kind="stable"))["agent"].iloc[
-        0
-    ]
+    name = (usual if len(usual) else known.nsmallest(1, "collisions"))["agent"].iloc[0]
     example = explore if explore and explore.name in set(known["agent"]) else run.agents[name]
     (seen,) = run.measure(views, [example])
-    shares = known.groupby("condition", sort=False)[
-        ["raised_by_hiding_box", "raised_by_hiding_floor"]
-    ]
-    table = shares.mean().round(2).set_axis(["box ahead", "way clear"], axis=1).reset_index()
+    shares = known.filter(like="raised_by_").groupby(known["condition"], sort=False).mean()
+    labels = ["box, filled", "floor, filled", "box, dark", "floor, dark"]
+    table = shares.round(2).set_axis(labels, axis=1).reset_index()
     return Section(
         "What the agents look at",
         "A disc of the newest frame, about half as wide as the view, is filled with its own mean. "
@@ -154,7 +151,8 @@ def occlusion(run: Run, scores: pd.DataFrame, explore: TrainedAgent | None) -> S
                 "hiding",
                 "The share of states in which a disc ahead makes a step forward seem better.",
                 f"The disc covers a box 1 to 2 m ahead or, as a control, the floor there when no "
-                f"box is within {CLEAR:g} m.",
+                f"box is within {CLEAR:g} m. It is filled with its mean, as in the thesis, or made "
+                "dark, which also takes away the box's light.",
                 table,
             ),
         ],

@@ -50,7 +50,8 @@ def _limits(run: Run) -> Iterator[str]:
     if recipe == "fast":
         yield (
             "The recipe `fast` keeps the task and the phosphenes, but a small network learns from "
-            "whether each is lit, and the baselines see 32 × 32 pixels."
+            "whether each is lit, and the baselines learn from 32 × 32 pixels through one "
+            "convolution."
         )
     elif any(dict(agent.setup.world)["length"] == 200 for agent in agents):
         yield "Episodes have the text's 200 steps forward; the published curves used 100."

@@ -1,7 +1,6 @@
 """An agent's run of the test course."""
 
 import itertools
-import math
 from functools import partial
 from typing import Any
 
@@ -14,8 +13,9 @@ from jaxtyping import PRNGKeyArray
 
 from tolman.core import Agent, Brain, Cohort, Environment, Situation, Step, greedy, rollout
 from tolman.lab import TrainedAgent
+from tolman.worlds import Hallway
 
-from ._occlusion import box_in_view, forward_change, occlusion_map
+from ._occlusion import box_in_view, can_be_occluded, forward_change, occlusion_map
 from ._scores import BOX, FORWARD, WALL, best_checkpoint, validation
 
 NEAR = (1.0, 2.0)
@@ -24,6 +24,7 @@ CLEAR = 3.0
 """With no box so near, the same disc is hidden as a control."""
 _PIECE = 64
 _LOOP = 5
+_WAYS = ("hiding", "darkening")
 _CONTROL = (1.45, 0.9)  # The distance and height of the box that is not there.
 
 
@@ -31,8 +32,7 @@ def run_test(agent: TrainedAgent) -> xr.Dataset:
     """Walking the test course."""
     checkpoint = best_checkpoint(validation(agent)["reward"].values)
     walk, _ = _walk(agent, checkpoint)
-    reward, distance, change = walk["reward"], walk["box_distance"], walk["change"]
-    hidden, control = change[_is_near(distance)], change[distance > CLEAR]
+    reward, distance = walk["reward"], walk["box_distance"]
     scores = {
         "collisions": (reward == BOX).sum(),
         "reward": reward.sum(),
@@ -40,9 +40,12 @@ def run_test(agent: TrainedAgent) -> xr.Dataset:
         "loops": ((walk["side_steps"] == _LOOP) & (walk["move"] != FORWARD)).sum(),
         "test_steps": len(reward),
         "checkpoint": checkpoint,
-        "raised_by_hiding_box": _share_raised(hidden),
-        "raised_by_hiding_floor": _share_raised(control),
     }
+    for way, (what, states) in itertools.product(
+        _WAYS, {"box": _is_near(distance), "floor": distance > CLEAR}.items()
+    ):
+        is_known = way in walk and states.any()
+        scores[f"raised_by_{way}_{what}"] = (walk[way][states] > 0).mean() if is_known else np.nan
     return xr.Dataset({name: float(value) for name, value in scores.items()})
 
 
@@ -54,7 +57,7 @@ def views(agent: TrainedAgent) -> xr.Dataset:
     cases = {
         "A small box ahead": _is_near(distance) & (height < 1),
         "A large box ahead": _is_near(distance) & (height > 1),
-        "The way is clear": (distance > CLEAR) & (walk["x"] > 2 * CLEAR),
+        "The way is clear": (distance > 2 * CLEAR) & (walk["x"] > 2 * CLEAR),
     }
     steps = {name: own.argmax() for name, own in cases.items() if own.any()}
     chosen = jax.tree.map(lambda own: own[[*steps.values()]], situations)
@@ -66,26 +69,14 @@ def views(agent: TrainedAgent) -> xr.Dataset:
     return xr.Dataset(pictures, {"case": list(steps)})
 
 
-def can_be_occluded(environment: Environment) -> bool:
-    """Whether all that reaches the agent is one stack of frames that cover a grey camera's view."""
-    first, *between, last = environment.senses[0], *environment.senses[1:-1], environment.senses[-1]
-    is_chain = all(b.source == a.label for a, b in itertools.pairwise(environment.senses))
-    is_grid = all(sense.kind in ("edges", "phosphenes") for sense in between)
-    is_grey = first.kind == "camera" and not dict(first)["colour"]
-    return is_chain and is_grid and is_grey and last.kind == "frame-stack"
-
-
 def _is_near(distance: np.ndarray) -> np.ndarray:
     return (distance >= NEAR[0]) & (distance <= NEAR[1])
 
 
-def _share_raised(changes: np.ndarray) -> float:
-    return float((changes > 0).mean()) if len(changes) and np.isfinite(changes).any() else math.nan
-
-
 def _parts(agent: TrainedAgent, checkpoint: int) -> tuple[Environment, Agent]:
     setup = agent.stage(checkpoint).setup
-    return Environment(setup.world.model_copy(update={"course": "test"}), setup.senses), setup.agent
+    world = Hallway(course="test", complex=dict(setup.world)["complex"])
+    return Environment(world, setup.senses), setup.agent
 
 
 def _walk(agent: TrainedAgent, checkpoint: int, pieces: int | None = None) -> tuple[Any, Any]:
@@ -118,14 +109,17 @@ def _start(environment: Environment, agent: Agent, brain: Brain, key: PRNGKeyArr
 @jax.jit
 def _advance(environment: Environment, agent: Agent, cohort: Cohort, key: PRNGKeyArray) -> Any:
     def keep(step: Step) -> tuple[dict[str, jax.Array], Situation]:
-        truth, change = environment.variables(step.situation), jnp.full(1, jnp.nan)
-        if can_be_occluded(environment) and cohort.memories is None:
-            own = truth["box_distance"], truth["box_height"]
-            box = (jnp.where(own[0] > CLEAR, *pair) for pair in zip(_CONTROL, own, strict=True))
-            down = box_in_view(*box, dict(environment.senses[0])["field_of_view"])
-            hide = partial(forward_change, agent, step.brain.weights, None, across=0.5)
-            change = jax.vmap(hide)(step.observation, down)
-        outcome = {"reward": step.transition.reward, "finished": step.transition.finished}
-        return dict(truth) | step.action | outcome | {"change": change}, step.situation
+        walk = dict(environment.variables(step.situation)) | step.action
+        walk |= {"reward": step.transition.reward, "finished": step.transition.finished}
+        if can_be_occluded(environment.senses) and cohort.memories is None:
+            own = walk["box_distance"], walk["box_height"]
+            distance, height = jnp.where(
+                own[0] > CLEAR, jnp.array(_CONTROL)[:, None], jnp.stack(own)
+            )
+            down = box_in_view(distance, height, dict(environment.senses[0])["field_of_view"])
+            for way in _WAYS:
+                change = partial(forward_change, agent, step.brain.weights, dark=way == "darkening")
+                walk[way] = jax.vmap(change)(step.observation, down)
+        return walk, step.situation
 
     return rollout(environment, agent, cohort, _PIECE, key, keep=keep, choose=greedy)
