@@ -1,32 +1,37 @@
-"""The examples, and the manual's pages on experiments, at smoke size.
+"""The examples and the manual's code blocks, at smoke size.
 
-The pages on analyses and readers are run by the tests of those packages.
+The page on analyses, and the recipe for a linear track, are run by the tests of those packages.
 """
 
 import re
 import shlex
+import shutil
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import tolman
 from tolman.cli import main
-from tolman.lab import _conduct, _forecast
+from tolman.lab import _choice, _forecast, _workers
 from tolman.studies import _commands
+
+pytestmark = pytest.mark.thorough
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
-PAGES = ["tutorial.md", "experiments.md", "mazes.md", "agents.md", "gymnasium.md"]
-
-
-class InThisProcess(ThreadPoolExecutor):
-    """Workers would spend most of a smoke run on imports."""
-
-    map = staticmethod(map)
+CHAPTERS = [
+    *("tutorial", "experiments", "mazes", "agents", "learners", "gymnasium", "atari", "scaling"),
+    *("shortcut cells cell-measures reading-data", "vision", "kiv dynamics", "hallway"),
+    *("foveal-pong", "cognitive-map spatial-cells", "augmentation"),
+]
+"""The pages of a chapter run in one folder, so that later ones find the earlier ones' runs."""
+LONG = {"--on", "--steps", "--seeds", "--set", "--only"}
+"""A study's command with any of these is not meant to be brief, and so is only validated."""
 
 
 @pytest.fixture(autouse=True)
@@ -35,10 +40,53 @@ def smoke(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     monkeypatch.setattr(_commands, "resolve", lambda s, c: resolve(s, {**c, "size": "smoke"}))
-    with InThisProcess(1) as pool:
-        for module in (_conduct, _forecast):
-            monkeypatch.setattr(module, "local_workers", lambda count: nullcontext(pool))
-        yield
+    # Workers would spend most of a smoke run on imports.
+    monkeypatch.setattr(_workers.Workers, "call", lambda self, task: task())
+    for module in (_choice, _forecast):
+        monkeypatch.setattr(module, "worker_count", lambda *_: 1)
+
+
+def write_a_rats_files():
+    pynwb = pytest.importorskip("pynwb")
+    time, spikes = np.arange(600) / 10, np.arange(60) + 0.5
+    place = 40 * np.sin(np.c_[time, 0.37 * time])
+    pd.DataFrame(np.c_[time, place], columns=list("txy")).to_csv("positions.csv", index=False)
+    pd.DataFrame({"unit": "a", "t": spikes}).to_csv("spikes.csv", index=False)
+    file = pynwb.NWBFile("a session", "id", datetime(2020, 1, 1, tzinfo=UTC))
+    head = {"name": "head", "reference_frame": "centre", "timestamps": time}
+    file.add_acquisition(pynwb.behavior.SpatialSeries(data=place / 100, **head))
+    file.add_unit(spike_times=spikes)
+    with pynwb.NWBHDF5IO("session.nwb", "w") as io:
+        io.write(file)
+    for name in ("morning.nwb", "evening.nwb"):
+        shutil.copy("session.nwb", name)
+
+
+def write_pictures():
+    av, datasets = pytest.importorskip("av"), pytest.importorskip("sklearn.datasets")
+    frame = av.VideoFrame.from_ndarray(datasets.load_sample_image("china.jpg")[:64, :64].copy())
+    frame.to_image().save("street.jpg")
+    with av.open("walk.mp4", "w") as film:
+        stream = film.add_stream("mpeg4", rate=10, width=64, height=64)
+        for each in (frame, None):
+            film.mux(stream.encode(each))
+
+
+def at_smoke_size(text):
+    text = re.sub(r"\bruns/([\w-]+)-(quick|paper)\b", r"runs/\1-smoke", text)
+    text = text.replace(" RUN ", " runs/shortcut-smoke ").replace("\\\n", " ")
+    return text.replace('spike_time_unit="ms"', 'spike_time_unit="s"')
+
+
+def give(line, monkeypatch):
+    words = shlex.split(line, comments=True)
+    if words[0] == "cells":
+        words += ["--shuffles", "0", *(["--steps", "500"] * ("--along" not in words))]
+        words = words if words[1].startswith("runs/") else words[:-2]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match=r"^0$"):
+        if words[0] == "run" and LONG & set(words) and not Path(words[1]).exists():
+            patch.setattr(tolman.lab, "conduct", lambda *_, **__: sys.exit(0))
+        main(words)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.toml")), ids=lambda p: p.name)
@@ -47,19 +95,28 @@ def test_an_example_runs(example):
     assert results.report.exists() and results.metrics["reward"].notna().all()
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_a_page_runs(page):
-    blocks, names = BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")), {}
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_chapter_runs(chapter, monkeypatch):
+    if chapter == "augmentation":
+        pytest.importorskip("torchvision")
+    if "cells" in chapter.split():
+        write_a_rats_files()
+    if chapter == "vision":
+        write_pictures()
+    pages = [(ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in chapter.split()]
+    blocks, names = BLOCK.findall(at_smoke_size("\n".join(pages))), {}
     assert blocks
     for number, (language, title, text) in enumerate(blocks):
         if title:
             Path(title).write_text(text, encoding="utf-8")
-        elif language == "python":
+        elif language == "python" and "videoPositionTracking" not in text:
             exec(text, names)
         elif language == "toml":
-            settings = {"world": {"kind": "water-maze"}} | tomllib.loads(text)
+            settings = tomllib.loads(text)
+            settings = (
+                settings if "study" in settings else {"world": {"kind": "water-maze"}} | settings
+            )
             assert tolman.run(settings, out=f"block-{number}", quiet=True).report.exists()
         elif language == "sh":
             for line in re.findall("^tolman (.*)", text, re.MULTILINE):
-                with pytest.raises(SystemExit, match=r"^0$"):
-                    main(shlex.split(line, comments=True))
+                give(line, monkeypatch)
