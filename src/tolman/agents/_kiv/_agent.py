@@ -1,7 +1,7 @@
 """The KIV agent: senses through two KIIIs, and their patterns to moves."""
 
 from collections.abc import Mapping
-from typing import Annotated, NamedTuple, final
+from typing import Annotated, ClassVar, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
@@ -71,6 +71,8 @@ class KIV(Agent):
     Its layers are the amplitudes of `cortex` and `hippocampus`, the beacons' or recalled `field`,
     and `reinforcement`.
     """
+
+    only_learner: ClassVar[str] = "hebbian"
 
     gain: Annotated[float, TRACED] = Field(1.0, ge=0, le=10)
     """Scales the K-sets' weights: 1 is chaotic, 0.75 a limit cycle and 0.5 a fixed point."""

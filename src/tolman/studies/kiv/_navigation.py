@@ -18,7 +18,7 @@ from ._drawing import COLOURS, GREY, draw_arena
 from ._results import ARENA_CONDITIONS, Results
 from ._settings import LEARNING, NO_LEARNING
 
-_NAMES = {NO_LEARNING: "Without learning", LEARNING: "With learning", "cure": "With the cure"}
+_NAMES = {NO_LEARNING: "Without learning", LEARNING: "With learning", "cure": "Sidestepping"}
 _OTHER_ARENAS = {"open", "open-no-learning", *ARENA_CONDITIONS.values()}
 
 
@@ -67,8 +67,8 @@ def _draw_path(ax: Axes, path: Recording, colour: str) -> None:
     points = np.vstack([points, goal]) if path["success"].any() else points
     ax.plot(*points.T, color=colour, lw=1.1, alpha=0.9, solid_joinstyle="round")
     ax.plot(0, 0, "o", color=colour, ms=4)
-    for text, place in (("Home", (0, 0)), ("Goal", goal)):
-        ax.annotate(text, place, (7, -2), textcoords="offset points", size=7.5)
+    for text, place, offset in (("Home", (0, 0), (-3, -13)), ("Goal", goal, (7, -2))):
+        ax.annotate(text, place, offset, textcoords="offset points", size=7.5)
     draw_arena(ax, layout)
 
 
@@ -119,8 +119,8 @@ def controls(results: Results) -> Section:
     figure = Figure(
         "controls",
         "Steps to far goals, with one thing changed.",
-        "A dot is an agent, and a bar the 95% interval of the mean. Dark bars differ from "
-        "“learning”, by an interval that is not corrected for the number of comparisons.",
+        "A dot is an agent, and a bar the 95% interval of the mean. Black bars differ from "
+        "“learning” and grey ones do not, with no correction for the number of comparisons.",
         partial(_draw_controls, table, paths),
         table,
     )
@@ -170,8 +170,8 @@ def traps(results: Results) -> Section | None:
     return Section(
         "Traps and random arenas",
         "The field that keeps an agent out of a trap also keeps it from a goal beside that trap. "
-        "With the cure, the part of the recalled field that opposes the goal's pull is turned "
-        "sideways, so that the agent goes round.",
+        "The condition “cure” tries a sidestep: the part of the recalled field that opposes the "
+        "goal's pull is turned sideways, so that the agent goes round.",
         [figure],
     )
 

@@ -31,7 +31,7 @@ class Kiv(Study):
 
     name = "kiv"
     summary = "Does a chaotic brain of K-sets learn to navigate, and does its chaos help?"
-    times = {"smoke": "1 min", "quick": "2 min", "paper": "12 min"}
+    times = {"smoke": "45 s", "quick": "1 min", "paper": "7 min"}
     settings = SETTINGS
     choices = {"size": SIZES}
 

@@ -1,0 +1,90 @@
+"""A few replicates of the KIV study, and its claims on made-up results."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tolman
+from tolman.data import InputError
+from tolman.lab import _workers
+from tolman.studies import resolve
+from tolman.studies.kiv._claims import OF_AGENTS, OF_ARENAS, _judged
+from tolman.studies.kiv._results import _arenas
+from tolman.studies.kiv._trials import by_agent
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("kiv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_workers.Workers, "call", lambda self, task: task())
+        return tolman.run("kiv", size="smoke", seeds=4, out=out, workers=1, quiet=True)
+
+
+@pytest.mark.thorough
+def test_exploring_shortens_the_path_by_way_of_the_hippocampus(run):
+    means = run.metrics.groupby("condition").mean(numeric_only=True)
+    learned, unlearned = means.loc["learning"], means.loc["no-learning"]
+    assert learned["path_length"] < min(unlearned["path_length"], learned["path_length_silenced"])
+    assert learned["reinforcements"] >= learned["beacons"] > unlearned["reinforcements"] == 0
+    assert run.metrics.query("condition == 'no-learning'")["path_length"].nunique() > 1
+
+
+@pytest.mark.thorough
+def test_reinforcement_changes_both_kiiis_and_the_first_trap_gets_a_beacon(run):
+    before, after = (run.agents["learning-0"].brain(checkpoint).weights for checkpoint in (0, -1))
+    assert [6, 6] in after.beacons.cues.tolist()
+    for name, kiii in after.network.areas.items():
+        assert kiii.lateral.sum() > 2 * before.network.areas[name].lateral.sum()
+        assert kiii.lateral.sum(axis=1).max() == pytest.approx(0.6, abs=1e-5)
+
+
+@pytest.mark.thorough
+def test_the_k_sets_meet_their_claims_and_missing_conditions_decide_nothing(run):
+    verdicts = run.claims["verdict"]
+    assert verdicts.index.tolist() == [f"K{number}" for number in range(1, 15)]
+    assert set(verdicts["K1":"K5"]) == {"holds"} and set(verdicts["K7":"K12"]) == {"undecided"}
+    drawn = {path.stem for path in (run.folder / "figures").glob("*.png")}
+    assert drawn == {"paths", "controls", "field", "patterns", "eeg", "chaos"}
+
+
+def trials(conditions):
+    """Four agents of each condition, with these steps to a far goal and to one near a trap."""
+    rows = [
+        {"agent": f"{name}-{seed}", "condition": name, "seed": seed, "steps": steps + seed}
+        | {"far": far, "near_trap": not far and seed > 0, "distance": far, "success": steps < 300}
+        | {"beacons": 1, "reinforcements": 1}
+        for name, both in conditions.items()
+        for seed in range(4)
+        for far, steps in zip((True, False), both, strict=True)
+    ]
+    return pd.DataFrame(rows)
+
+
+def judged(claims, name, table):
+    return _judged([claim for claim in claims if claim.id == name], table)[0]
+
+
+def test_stopped_runs_count_and_one_harmful_part_fails_a_claim():
+    parts = dict.fromkeys(["no-hebb", "no-cortex", "no-rest", "no-noise"], (50, 5))
+    table = trials(
+        {"learning": (50, 5), "no-learning": (300, 4), "no-habituation": (30, 5)} | parts
+    )
+    agents = by_agent(table)
+    assert judged(OF_AGENTS, "K6", agents).measured == pytest.approx(51.5 / 301.5)
+    assert judged(OF_AGENTS, "K11", agents).verdict == "fails"
+    agents.loc[agents["condition"] == "no-habituation", "path_length"] += 40
+    assert judged(OF_AGENTS, "K11", agents).verdict == "undecided"
+
+
+def test_random_arenas_are_compared_in_pairs():
+    table = trials({"random": (40, 30), "random-cure": (40, 22), "random-no-learning": (50, 20)})
+    arenas = _arenas(table, by_agent(table))
+    cure, gain = (judged(OF_ARENAS, name, arenas) for name in ("K14", "K12"))
+    assert (cure.verdict, cure.measured, cure.interval) == ("holds", 8, (8, 8))
+    assert gain.verdict == "fails" and np.isclose(gain.measured, 41.5 / 51.5)
+
+
+def test_the_study_refuses_another_agent():
+    with pytest.raises(InputError, match="needs the agent `kiv`"):
+        resolve("kiv", {"agent": {"kind": "gru"}})
