@@ -13,6 +13,8 @@ from tolman.lab import TrainedAgent, probe_names, select_probe
 from tolman.worlds import ObstacleMaze
 
 STRIDE, BINS, SAMPLED_EPISODES = 0.5, 10, 200
+EXTENT = (-0.125, BINS - 0.125)
+"""Of the bins. Paths run along whole coordinates, where rounding would otherwise pick the bin."""
 
 _COLLISION_REWARD = -0.05  # Only a collision earns less.
 _ARM = 3  # Lattice steps on either side of a point, over which a bend is measured.
@@ -81,8 +83,8 @@ def _goal_decoding(training: Recording, held_out: Recording) -> float:
 
 def occupancy(points: Float[np.ndarray, "point 2"]) -> Float[np.ndarray, "y x"]:
     """The share of the points in each unit square of the arena."""
-    x, y = np.clip(points.T, 0, BINS)
-    return np.histogram2d(y, x, BINS, [(0, BINS)] * 2)[0] / len(points)
+    x, y = np.clip(points.T, *EXTENT)
+    return np.histogram2d(y, x, BINS, [EXTENT] * 2)[0] / len(points)
 
 
 def places(episodes: Recording) -> Float[np.ndarray, "time 2"]:

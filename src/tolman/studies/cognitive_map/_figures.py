@@ -13,7 +13,7 @@ from matplotlib.image import AxesImage
 from tolman import plots
 from tolman.data import Layout
 
-from ._behaviour import BINS, bends
+from ._behaviour import EXTENT, bends
 from ._prediction import overlap
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#8a9099"
@@ -109,7 +109,7 @@ def predictions(own: xr.Dataset, layout: Layout) -> Figure:
 def _shares(
     ax: Axes, shares: np.ndarray, colours: str = "Oranges", top: float | None = None
 ) -> AxesImage:
-    return ax.imshow(100 * shares, colours, vmin=0, vmax=top, origin="lower", extent=(0, BINS) * 2)
+    return ax.imshow(100 * shares, colours, vmin=0, vmax=top, origin="lower", extent=EXTENT * 2)
 
 
 def _arena(ax: Axes, layout: Layout, title: str) -> None:

@@ -105,6 +105,6 @@ SIZES: dict[str, Table] = {
         "only": [],
         "world": _VARIETY,
         "conditions": {FIXED: _steps(131_072)},
-        **_steps(1_048_576, horizon=512, learning_starts=2000),
+        **_steps(786_432, horizon=512, learning_starts=2000),
     },
 }
