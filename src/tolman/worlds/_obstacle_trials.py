@@ -1,5 +1,6 @@
 """The trials of the obstacle maze: which layout, which goal and which starts."""
 
+import math
 from enum import IntEnum
 from functools import lru_cache
 from itertools import count
@@ -10,7 +11,7 @@ from ._obstacles import GOAL, POINTS, REACH, START, Floor, number_of
 
 _STARTS = 64
 _LEAST_DISTANCE = 5.0
-_LEAST_DETOUR = 1.15  # Of the one layout, so that its route has bends.
+_LEAST_DETOUR = 1.15
 
 
 class Task(IntEnum):
@@ -35,7 +36,7 @@ class Trials:
         def stream(*path: int) -> np.random.Generator:
             return np.random.default_rng([seed, *path])
 
-        home = next(filter(_needs_detour, (Floor(stream(0, n)) for n in count())))
+        home = next(filter(_suits_home, (Floor(stream(0, n)) for n in count())))
         spots = stream(1).permutation(POINTS[home.gaps >= REACH])[: sum(goals)]
         self.goals = np.vstack([GOAL, spots[::-1]]).astype(np.float32)
         """The corner, then the training, validation and held-out goals."""
@@ -68,8 +69,9 @@ class Trials:
 trials_of = lru_cache(maxsize=4)(Trials)
 
 
-def _needs_detour(floor: Floor) -> bool:
-    straight = np.hypot(*np.subtract(GOAL, START)) - REACH
-    return bool(
-        floor.lengths(np.array(GOAL))[number_of(np.array(START))] > _LEAST_DETOUR * straight
-    )
+def _suits_home(floor: Floor) -> bool:
+    """Whether the shortest route has to bend, and is also the way that a wary agent would go."""
+    shortest, wary = (floor.route(np.array(START), np.array(GOAL), wary) for wary in (False, True))
+    length = np.linalg.norm(np.diff(shortest, axis=0), axis=1).sum()
+    apart = np.linalg.norm(shortest[:, None] - wary, axis=-1).min(axis=1).max()
+    return bool(length > _LEAST_DETOUR * (math.dist(START, GOAL) - REACH) and apart < 1)

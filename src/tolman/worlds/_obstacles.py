@@ -70,9 +70,11 @@ class Floor:
         off, nearest = ndimage.distance_transform_edt(self._square(~self.free), return_indices=True)
         return (self._square(lengths)[tuple(nearest)] + SPACING * off).ravel()
 
-    def route(self, start: np.ndarray, goal: np.ndarray) -> Float[np.ndarray, "point 2"]:
+    def route(
+        self, start: np.ndarray, goal: np.ndarray, wary: bool = False
+    ) -> Float[np.ndarray, "point 2"]:
         """The lattice points on a shortest way from the start into the goal."""
-        onward, route = self._search(goal, wary=False)[1], [number_of(start)]
+        onward, route = self._search(goal, wary)[1], [number_of(start)]
         while onward[route[-1]] >= 0:
             route.append(onward[route[-1]])
         return POINTS[route]

@@ -56,7 +56,7 @@ def gallery(maps: Sequence[RateMap], trips: Sequence[Trip]) -> Figure:
 
 def learning(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """The length of training episodes, in a panel for each task."""
-    tasks, top = list(table.groupby("task", sort=False)), table["length"].max()
+    tasks, top = list(table.groupby("task", sort=False)), 1.05 * table["length"].max()
     figure, axes = plots.panels(1, len(tasks), height=2.7, sharey=True)
     for ax, (task, own) in zip(axes, tasks, strict=True):
         plots.curves(ax, own, "steps", "length", colours=colours)
@@ -68,7 +68,8 @@ def learning(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
 
 def conditions(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """SPL and success by condition."""
-    figure, axes = plots.panels(2, 1, height=4.8, sharex=True)
+    rows = 1 if len(colours) <= _COLUMNS else 2
+    figure, axes = plots.panels(rows, 2 // rows, height=2.4 * rows, sharex=True)
     for ax, (score, label) in zip(axes, _SCORES.items(), strict=True):
         plots.dots(ax, table, score, colours=colours)
         ax.set(xlabel="", ylabel=label, ylim=(-0.03, 1.03))
@@ -90,9 +91,10 @@ def visits(own: xr.Dataset, layout: Layout) -> Figure:
 
 def predictions(own: xr.Dataset, layout: Layout) -> Figure:
     """The first episodes' actual and predicted paths, over the bins that they share."""
-    figure, axes = plots.panels(1, _COLUMNS, height=2.0)
     actual, predicted = own["actual"].values, own["predicted"].values
     distinct = np.sort(np.unique(np.nan_to_num(actual), axis=0, return_index=True)[1])
+    count = min(len(distinct), _COLUMNS)
+    figure, axes = plots.panels(1, count, width=min(7.2, 1.2 + 2.6 * count), height=2.8 - count / 5)
     for ax, episode in zip(axes, distinct, strict=False):
         paths = [path[~np.isnan(path[:, 0])] for path in (actual[episode], predicted[episode])]
         _shares(ax, overlap(*paths), "Greys", top=40)
@@ -100,8 +102,6 @@ def predictions(own: xr.Dataset, layout: Layout) -> Figure:
         ax.plot(*paths[1].T, color=_ORANGE, lw=1)
         ax.plot(*own["goal"].values[episode], "k*", ms=6)
         _arena(ax, layout, f"Overlap {overlap(*paths).sum():.2f}")
-    for ax in axes[len(distinct) :]:
-        ax.set_axis_off()
     plots.legend(figure, {"Actual": _BLUE, "Predicted": _ORANGE})
     return figure
 

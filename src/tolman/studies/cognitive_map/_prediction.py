@@ -19,7 +19,8 @@ from ._behaviour import BINS, STRIDE, occupancy, places, sampled
 
 LOOKS_AHEAD = (1, 5, 10, 20)
 
-_MOVES, _LONGEST, _REACH = 8, 60, 0.5
+_MOVES, _LONGEST = 8, 60
+_NEAR = 1.1  # The goal's radius, a stride, and a little for the read-out's error.
 _SAMPLES, _BATCH, _WIDTH = 8192, 128, 128
 
 
@@ -115,9 +116,9 @@ def _imagine(
 
 
 def _until(path: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    """Like a recorded path, it stops short of its arrival."""
-    arrived = np.linalg.norm(path - goal, axis=1) <= _REACH
-    return path[: max(arrived.argmax(), 1)] if arrived.any() else path
+    """Like a recorded path, it stops a move short of the goal. The model knows nothing beyond."""
+    is_near = np.linalg.norm(path - goal, axis=1) <= _NEAR
+    return path[: is_near.argmax() + 1] if is_near.any() else path
 
 
 def _line(start: np.ndarray, goal: np.ndarray) -> np.ndarray:

@@ -40,8 +40,8 @@ def headline(results: Results) -> Figure:
     agent = results.first(FULL, GOALS, FIXED) or next(iter(results.agents.values()))
     caption = (
         "Above: two grid cells in an open 30 × 30 box, and place cells in the 10 × 10 maze, from "
-        f"dark at zero to yellow at the peak. Below: the first test episodes of {agent.name}, with "
-        "a shortest route dotted."
+        "dark at zero to yellow at the peak; grey is unvisited. Below: the first test episodes of "
+        f"{agent.name}, with a shortest route dotted."
     )
     draw = partial(_figures.gallery, maps, _trips(agent, 4))
     return Figure("headline", "Grids, place fields and paths.", caption, draw)
