@@ -51,10 +51,8 @@ def spectra(recording: Recording, window: float | None = None) -> xr.DataArray:
         size = series.samples(window, "window", 2, series.longest)
     used = [each for each in series.stretches if len(each) >= size]
     windows = [1 + (len(each) - size) // (size - size // 2) for each in used]
-    powers = (signal.welch(each, 1 / series.interval, nperseg=size, axis=0)[1] for each in used)
-    density = sum(count * power for count, power in zip(windows, powers, strict=True)) / sum(
-        windows
-    )
+    powers = [signal.welch(each, 1 / series.interval, nperseg=size, axis=0)[1] for each in used]
+    density = np.average(powers, axis=0, weights=windows)
     return _labelled(density, recording, frequency=fft.rfftfreq(size, series.interval))
 
 

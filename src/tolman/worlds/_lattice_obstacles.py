@@ -51,14 +51,15 @@ def random_obstacles(size: int, seed: int, goals: tuple[tuple[int, int], ...]) -
     Each lies anywhere that keeps it off the goals, and a free point away from the others and the
     edge. So every free point can be reached.
     """
-    random, shapes = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    shapes: list[list[Block]] = []
     taken = blocked_points(size, [(x, x, y, y) for x, y in goals])
     while len(shapes) < 5:
         is_pocket = len(shapes) < 3
         sides = (
             random.integers(3, 6, 2)
             if is_pocket
-            else random.permutation([2, random.integers(3, 7)])
+            else random.permutation(np.r_[2, random.integers(3, 7)])
         )
         (x0, y0), (width, height) = random.integers(1, size - sides).tolist(), sides.tolist()
         x1, y1 = x0 + width - 1, y0 + height - 1

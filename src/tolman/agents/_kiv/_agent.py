@@ -191,6 +191,7 @@ class KIV(Agent):
         where, layers = Bearings.unpacked(observation["compass"]), response.layers
         is_reinforced = layers["reinforcement"][0] > 0
         place = nets.amplitude_pattern(layers["hippocampus"])
+        what, turn = response.memory.choice
         lays = is_reinforced & ~where.on_edge
         strength = jnp.full(1, self.beacon_strength)
         return weights._replace(
@@ -198,7 +199,7 @@ class KIV(Agent):
             waves=response.memory.waves,
             beacons=weights.beacons.with_pair(where.point, strength, lays),
             places=weights.places.with_pair(place, layers["field"], where.explores),
-            mishaps=weights.mishaps.with_pair(*response.memory.choice, is_reinforced),
+            mishaps=weights.mishaps.with_pair(what, turn, is_reinforced),
         )
 
     def _field(self, weights: Knowledge, where: Bearings, place: Array) -> Float[Array, "2"]:

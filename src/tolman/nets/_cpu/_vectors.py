@@ -109,7 +109,7 @@ def _define(function: Any, instruction: str) -> None:
         operands = _as_vectors(context, builder, signature, arguments)
         return getattr(builder, instruction)(*operands, flags=["contract"])
 
-    apply = intrinsic(lambda typing, a, b: ((a if isinstance(a, Vector) else b)(a, b), lower))
+    apply: Any = intrinsic(lambda typing, a, b: ((a if isinstance(a, Vector) else b)(a, b), lower))
     implementation = lambda a, b: apply(a, b)  # noqa: E731  Numba compiles only plain functions.
     overload(function)(lambda a, b: implementation if Vector in (type(a), type(b)) else None)
 

@@ -95,6 +95,18 @@ class KIII(eqx.Module):
     links: tuple[Link, ...] = eqx.field(static=True)
     memory: int = eqx.field(static=True)
 
+    def __check_init__(self) -> None:
+        """The kernel takes all of this on trust."""
+        if self.lateral.shape != (self.channels,) * 2 or not self.channels:
+            raise ValueError(f"`lateral` has the shape {self.lateral.shape}. Give a square matrix.")
+        count = len(self.layers)
+        if not 0 <= self.memory < count:
+            raise ValueError(f"`memory` is {self.memory}. Name a layer, from 0 to {count - 1}.")
+        for link in self.links:
+            known = (0 <= layer < count and node in _NODES for layer, node in link[:2])
+            if link.steps < 1 or not all(known):
+                raise ValueError(f"{link} must join existing nodes, and take {K_STEP} ms or more.")
+
     @classmethod
     def naive(
         cls,
@@ -106,12 +118,6 @@ class KIII(eqx.Module):
         memory: int = 1,
     ) -> Self:
         """A KIII that has learned nothing: its lateral weights are all equal."""
-        if channels < 1 or not 0 <= memory < len(layers):
-            raise ValueError("A KIII needs a channel, and a `memory` that is one of its layers.")
-        for link in links:
-            known = (0 <= layer < len(layers) and node in _NODES for layer, node in link[:2])
-            if link.steps < 1 or not all(known):
-                raise ValueError(f"{link} must join existing nodes, and take {K_STEP} ms or more.")
         each = layers[memory].lateral_excitation / max(channels - 1, 1)
         return cls(each * (1 - jnp.eye(channels)), jnp.asarray(gain, float), layers, links, memory)
 

@@ -67,7 +67,7 @@ class KIV(eqx.Module):
                 powers[name] = ran.power
             return following, powers
 
-        state, powers = jax.lax.scan(piece, state, script.reshape(-1, steps, 2))
+        state, powers = jax.lax.scan(piece, state, jnp.reshape(script, (-1, steps, 2)))
         return state, {name: jnp.sqrt(power.sum(axis=0)) for name, power in powers.items()}
 
     def reinforced(self, amplitudes: dict[str, Array], rate: ArrayLike, most: ArrayLike) -> Self:

@@ -1,6 +1,7 @@
 """Tests of the K-sets alone, away from any arena. Each replicate runs them on fresh networks."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +27,7 @@ _ON = 16
 def assays(agent: TrainedAgent) -> xr.Dataset:
     """Testing the K-sets."""
     rest, decoding, hebb, habituation = jr.split(jr.fold_in(agent.job.key(), 2), 4)
-    found = _single_population()
+    found: dict[str, Any] = _single_population()
     for regime, gain in REGIMES.items():
         states, growth = at_rest(gain, rest)
         found[f"lyapunov {regime}"] = _exponent(growth)

@@ -1,11 +1,14 @@
 """The report on what goes on inside: the K-sets' dynamics, and the map that they come to hold."""
 
 from functools import partial
+from typing import Any
 
+import jax.numpy as jnp
 import matplotlib.figure
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
 
 from tolman import plots
 from tolman.data import Layout, layout_of
@@ -150,11 +153,11 @@ def _draw_fields(maps: xr.Dataset, layout: Layout) -> matplotlib.figure.Figure:
 def _draw_patterns(maps: xr.Dataset, layout: Layout) -> matplotlib.figure.Figure:
     figure, axes = plots.panels(2, 4, height=3.7)
     amplitude = maps["amplitude"].values
-    patterns = np.asarray(amplitude_pattern(amplitude))
+    patterns = np.asarray(amplitude_pattern(jnp.asarray(amplitude)))
     free = np.argwhere(~np.isnan(amplitude[..., 0]))
     low, high = np.nanmin(amplitude), np.nanmax(amplitude)
 
-    def show(ax: Axes, values: np.ndarray, **scale: object) -> object:
+    def show(ax: Axes, values: np.ndarray, **scale: Any) -> AxesImage:
         draw_arena(ax, layout, goal=False)
         return ax.imshow(values, origin="lower", extent=layout.bounds, **scale)
 

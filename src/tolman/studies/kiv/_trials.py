@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -34,7 +35,7 @@ def silenced(agent: TrainedAgent) -> xr.Dataset:
     far = [name for name, probe in agent.stage().probes.items() if _goal(probe.world)["far"]]
     if not far:
         return xr.Dataset({"steps": np.nan})
-    silence = np.zeros(agent.brain().weights.network.areas["hippocampus"].channels, np.float32)
+    silence = jnp.zeros(agent.brain().weights.network.areas["hippocampus"].channels)
     lesioned = agent.record(lesion=Lesion({"hippocampus": silence}), probes=far, units=False)
     return xr.Dataset({"steps": episode_lengths(lesioned).mean()})
 
