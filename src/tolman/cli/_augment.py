@@ -26,7 +26,7 @@ def augment(
         rate: Generated images for each real training image.
         format: The format to write, coco or yolo. By default, that of the input.
         seed: Decides all randomness.
-        steps: The VAE's training steps. The default is 2000.
+        steps: The VAE's training steps. The default is 4000.
         set: Change another setting of the VAE, as in vae.crop=128. May be repeated.
     """
     changes = _assignments(set)

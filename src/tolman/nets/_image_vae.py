@@ -1,11 +1,12 @@
 """A variational autoencoder of pictures, whose latents form a map, so that things stay in place."""
 
-from typing import Self
+import math
+from typing import Any, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import jax.random as jr
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ._convolution import Convolution
@@ -13,6 +14,7 @@ from ._deformable import DeformableConvolution
 from ._variational import Gaussian
 
 _FIRST_LOG_VARIANCE = -6.0  # Wide noise would drown the untrained encoder's signal.
+_OFFSET_PACE = 0.1  # Keeps Adam's first steps from throwing the taps far.
 _OUTPUT_GAIN = 0.25  # The sigmoid starts far from saturation.
 
 
@@ -27,29 +29,32 @@ class ImageVAE(eqx.Module):
     deformable: DeformableConvolution
     to_latents: Convolution
     from_latents: Convolution
-    up: tuple[Convolution, Convolution, Convolution]
+    up: tuple[Convolution, ...]
 
     @classmethod
-    def he(cls, channels: tuple[int, int, int], latents: int, key: PRNGKeyArray) -> Self:
-        """An untrained one, with `latents` at each place of the map."""
-        (a, b, c), keys = channels, jr.split(key, 8)
+    def he(cls, channels: tuple[int, int, int], latents: int, seed: int) -> Self:
+        """Weights scaled for ReLU units, with `latents` at each place of the map."""
+        (a, b, c), random = channels, np.random.default_rng(seed)
+
+        def arrays(size: int, inputs: int, outputs: int, gain: float = 1.0) -> tuple[Any, Any]:
+            # JAX would take longer to compile these draws than the whole training step.
+            weight = random.uniform(-gain, gain, (size, size, inputs, outputs))
+            weight *= math.sqrt(6 / (size**2 * inputs))
+            return weight.astype(np.float32), np.zeros(outputs, np.float32)
+
         return cls(
-            (Convolution.he(3, 3, a, 2, keys[0]), Convolution.he(3, a, b, 2, keys[1])),
-            DeformableConvolution.he(3, b, c, 2, keys[2]),
-            Convolution.he(1, c, 2 * latents, 1, keys[3]),
-            Convolution.he(3, latents, c, 1, keys[4]),
-            (
-                Convolution.he(2, c, 4 * b, 1, keys[5]),
-                Convolution.he(2, b, 4 * a, 1, keys[6]),
-                Convolution.he(2, a, 4 * 3, 1, keys[7]),
-            ),
+            (Convolution(*arrays(3, 3, a), 2), Convolution(*arrays(3, a, b), 2)),
+            DeformableConvolution(*arrays(3, b, c), *arrays(3, b, 2 * 3**2, gain=0), 2),
+            Convolution(*arrays(1, c, 2 * latents), 1),
+            Convolution(*arrays(3, latents, c), 1),
+            tuple(Convolution(*arrays(2, i, 4 * o), 1) for i, o in [(c, b), (b, a), (a, 3)]),
         )
 
     def encode(self, images: Float[Array, "batch height width 3"]) -> Gaussian:
         """The distribution of the latents, as (batch, height / 8, width / 8, latent)."""
         maps = jax.nn.relu(self.down[0](_rimmed(2 * images - 1), first=True))
         maps = jax.nn.relu(self.down[1](_rimmed(maps)))
-        maps = jax.nn.relu(self.deformable(maps))
+        maps = jax.nn.relu(self.deformable(maps, freedom=_OFFSET_PACE))
         return Gaussian.of(self.to_latents(maps), _FIRST_LOG_VARIANCE)
 
     def decode(

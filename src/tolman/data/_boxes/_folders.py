@@ -77,7 +77,7 @@ def _read(source: Path) -> BoxSet:
         raise InputError(
             f"Both {described[0]} and {described[1]} could describe the set. Name one."
         )
-    if not (source / "labels").is_dir() and (files := coco_files(source)):
+    if not any(source.glob("labels/**/*.txt")) and (files := coco_files(source)):
         return read_coco({split: files[split] for split in SPLITS if split in files})
     return read_yolo(source)
 

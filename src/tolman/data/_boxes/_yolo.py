@@ -30,12 +30,12 @@ def read_yolo(source: Path) -> BoxSet:
     most = len(names) or _MOST_CLASSES
     splits = {split: [_sample(path, most) for path in paths] for split, paths in images.items()}
     labels = [box.label for samples in splits.values() for own in samples for box in own.boxes]
-    if not labels:
+    if not any(_labels_of(path).exists() for paths in images.values() for path in paths):
         raise InputError(
-            f"{source} has no boxes. It should hold COCO's JSON files, or YOLO's `labels` beside "
+            f"{source} has no labels. It should hold COCO's JSON files, or YOLO's `labels` beside "
             "its `images`."
         )
-    return BoxSet("yolo", names or [str(label) for label in range(max(labels) + 1)], splits)
+    return BoxSet("yolo", names or [*map(str, range(max(labels, default=0) + 1))], splits)
 
 
 def _described(path: Path) -> tuple[dict[str, list[Path]], list[str]]:
@@ -107,7 +107,8 @@ def _swapped(path: Path, old: str, new: str) -> Path:
 
 
 def _labels_of(image: Path) -> Path:
-    return _swapped(image.parent, "images", "labels") / f"{image.stem}.txt"
+    path = _swapped(image.parent, "images", "labels") / f"{image.stem}.txt"
+    return path if path.exists() else path.with_suffix(".TXT")
 
 
 def _refuse_orphans(folder: Path) -> None:

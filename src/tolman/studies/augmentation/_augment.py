@@ -19,7 +19,7 @@ from ._generator import VAE, Generator, Picture, psnr, sources
 
 _BYTES_FOR_TRAINING = 2e9
 _FRAMES_SCORED = 32
-_SETTINGS = {"vae": {"steps": 2000, "batch": 8, "crop": 64}}  # About a minute of one core.
+_SETTINGS = {"vae": {"steps": 4000, "batch": 8, "crop": 64}}  # Minutes on one core.
 
 
 class _Options(Settings):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ from tolman.data import WorkError
 from tolman.nets import Gaussian, ImageVAE
 
 Picture = UInt8[np.ndarray, "height width 3"]
+_Width = Annotated[int, Field(gt=0, le=1024)]
 
 _STRIDE = 8
 _PADDED_TO = 32  # Pictures of nearly one size share a compile.
@@ -37,14 +38,14 @@ class VAE(Settings):
     """At the start. It falls to zero along a cosine."""
     beta: float = Field(1e-3, ge=0)
     """The weight of the mean KL divergence, beside the mean absolute error."""
-    channels: tuple[int, int, int] = (32, 64, 128)
+    channels: tuple[_Width, _Width, _Width] = (32, 64, 128)
     """The widths of the three convolutions."""
     latents: int = Field(8, gt=0, le=256)
     """Latents for every 8 × 8 pixels."""
 
     def untrained(self, seed: int) -> ImageVAE:
         """The network with random weights."""
-        return _untrained(self.channels, self.latents, np.uint32(seed))
+        return ImageVAE.he(self.channels, self.latents, seed)
 
 
 class Variant(NamedTuple):
@@ -74,6 +75,7 @@ class Generator:
 
     def __init__(self, network: ImageVAE) -> None:
         self.network = jax.device_put(network)
+        self.latents = network.from_latents.weight.shape[2]
 
     @classmethod
     def trained(
@@ -91,7 +93,7 @@ class Generator:
             top, left = (random.integers(length - side + 1) for length in picture.shape[:2])
             return picture[top : top + side, left : left + side]
 
-        network = settings.untrained(seed)
+        network = jax.device_put(settings.untrained(seed))
         state = network, jax.jit(_adam(settings).init)(network)
         calls, loss = math.ceil(settings.steps / _STEPS_A_CALL), np.zeros(())
         shape = (min(_STEPS_A_CALL, settings.steps), settings.batch, side, side, 3)
@@ -122,7 +124,7 @@ class Generator:
     ) -> Picture:
         """A random variant of one of `count` pictures. Each `round` gives another."""
         random = np.random.default_rng([seed, round, index])
-        variant = Variant.drawn(self.network.from_latents.weight.shape[2], random)
+        variant = Variant.drawn(self.latents, random)
         other = (index + random.integers(1, max(count, 2))) % count
         partner = load(int(other)) if variant.pull else None
         return self(load(index), variant, partner, int(random.integers(2**32)))
@@ -157,11 +159,6 @@ def _padded(picture: Picture, size: Any) -> Picture:
 
 def _adam(settings: VAE) -> optax.GradientTransformation:
     return optax.adam(optax.cosine_decay_schedule(settings.learning_rate, settings.steps))
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _untrained(channels: tuple[int, int, int], latents: int, seed: Array) -> ImageVAE:
-    return ImageVAE.he(channels, latents, jr.key(seed))
 
 
 @partial(jax.jit, static_argnums=0)

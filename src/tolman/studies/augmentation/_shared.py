@@ -6,7 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 from PIL import Image, ImageFilter
 
@@ -75,8 +74,7 @@ def prepare(settings: "Detection", shared: Path, conditions: Sequence["Detection
 
     @cache
     def generator() -> Generator:
-        like = jax.eval_shape(lambda: settings.vae.untrained(0))
-        return Generator(load_tree(file(shared, "vae"), like))
+        return Generator(load_tree(file(shared, "vae"), settings.vae.untrained(0)))
 
     def changed(frames: Frames, change: Callable[[Picture], Picture]) -> Frames:
         return frames.with_pictures([change(picture) for picture in frames.pictures()])
@@ -120,21 +118,26 @@ def _real_frames(settings: "Detection") -> Iterator[tuple[str, Frames]]:
 
 
 def _quality(generator: Generator, train: Frames, val: Frames) -> dict[str, np.ndarray]:
-    """How close generated validation frames are to their sources, and the blur that matches."""
+    """How close generated validation frames are to their sources, and the blur that matches.
+
+    Both go by samples at a temperature of 1. The other variants differ from their source by design.
+    """
     real = [*val.pictures()][:: math.ceil(len(val.sizes) / _FRAMES_SCORED)]
     by_temperature = [
         np.mean([psnr(own, generator(own, Variant(t), seed=i)) for i, own in enumerate(real)])
         for t in TEMPERATURES
     ]
-    varied = [generator.varied(real.__getitem__, len(real), i, 0, 0) for i in range(len(real))]
-    target = float(np.mean(list(map(psnr, real, varied))))
-    sigma = matching_blur(real, target)
+    random, latents = np.random.default_rng(0), generator.latents
+    others = map(train.picture, random.integers(len(train.sizes), size=len(real)))
+    varied = map(generator, real, [Variant.drawn(latents, random) for _ in real], others)
+    sigma = matching_blur(real, target := float(by_temperature[1]))
     mean = Image.fromarray(train.canvases.mean(axis=0, dtype=np.float32).round().astype(np.uint8))
     means = [np.asarray(mean.crop((0, 0, own.shape[1], own.shape[0]))) for own in real]
     shown = [generator(real[0], variant, train.picture(0)) for variant in GALLERY.values()]
     return {
         "by_temperature": np.array(by_temperature),
         "generated": np.array(target),
+        "varied": np.array(np.mean(list(map(psnr, real, varied)))),
         "blurred": np.array(np.mean([psnr(own, blurred(own, sigma)) for own in real])),
         "mean_frame": np.array(np.mean(list(map(psnr, real, means)))),
         "sigma": np.array(sigma),

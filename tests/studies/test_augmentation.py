@@ -1,0 +1,298 @@
+"""The study without its detectors, and so without PyTorch."""
+
+import json
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+from scipy import stats
+
+import tolman
+from tolman.cli import main
+from tolman.data import Box, BoxSet, InputError, Sample, open_boxes
+from tolman.nets import Convolution
+from tolman.nets._image_vae import _doubled, _rimmed
+from tolman.studies import resolve
+from tolman.studies.augmentation import VAE, Generator, Variant
+from tolman.studies.augmentation._claims import findings
+from tolman.studies.augmentation._frames import Frames, three_splits
+from tolman.studies.augmentation._generator import psnr, sources
+from tolman.studies.augmentation._metrics import Detections, Scores
+from tolman.studies.augmentation._shared import blurred, matching_blur
+from tolman.studies.augmentation._streets import bounds
+
+TINY = {"steps": 400, "batch": 4, "crop": 32, "channels": (8, 16, 16), "learning_rate": 8e-3}
+
+
+def patch(shade, left):
+    """A bright square on a darker ground, in a frame whose sides 8 does not divide."""
+    picture = np.full((27, 30, 3), shade, np.uint8)
+    picture[6:20, left : left + 12] = 230, 220, 60
+    return picture
+
+
+PICTURES = [patch(20 + 10 * number, 2 * number) for number in range(8)]
+
+
+@pytest.fixture(scope="module")
+def generator():
+    return Generator.trained(PICTURES, VAE(**TINY), 0)
+
+
+def test_the_decoder_doubles_by_a_transposed_convolution():
+    draw = np.random.default_rng(0).random
+    weight, maps = draw((2, 2, 5, 4 * 3), np.float32), draw((1, 3, 4, 5), np.float32)
+    layer = Convolution(weight, np.zeros(4 * 3, np.float32), 1)
+    taps = weight.reshape(2, 2, 5, 2, 2, 3)[:, :, :, ::-1, ::-1]
+    kernel = np.einsum("rcidxo->rdcxio", taps).reshape(4, 4, 5, 3)
+    plain = jax.lax.conv_transpose(maps, kernel, (2, 2), "SAME")
+    np.testing.assert_allclose(
+        jax.jit(lambda x: _doubled(layer(_rimmed(x))))(maps), plain, atol=1e-5
+    )
+
+
+def test_the_vae_learns_and_keeps_things_in_place(generator):
+    mean = np.mean(PICTURES, axis=0).astype(np.uint8)
+    for own in PICTURES:
+        assert psnr(own, generator(own)) > max(18, psnr(own, mean) + 3)
+    for round in range(6):
+        varied = generator.varied(PICTURES.__getitem__, 8, 7, round, seed=0)
+        is_bright = varied[..., 0] > 160
+        assert (is_bright == (PICTURES[7][..., 0] > 160)).mean() > 0.93
+
+
+def test_each_variant_does_what_it_says(generator):
+    dark, light = patch(20, 7), patch(90, 7)
+    plain = generator(dark)
+    near, far = (psnr(plain, generator(dark, Variant(temperature=t))) for t in (1.0, 2.0))
+    assert far < near < 100
+    assert psnr(plain, generator(dark, Variant(channel=1, gain=1.3))) < 100
+    np.testing.assert_array_equal(plain, generator(dark, Variant(pull=0.5), other=dark))
+    halfway = generator(dark, Variant(pull=0.5), other=light)
+    assert plain.mean() + 10 < halfway.mean() < generator(light).mean() - 10
+
+
+def test_variants_are_drawn_within_their_ranges():
+    random = np.random.default_rng(0)
+    drawn = pd.DataFrame(Variant.drawn(8, random) for _ in range(300))
+    changed = drawn[["temperature", "gain", "pull"]] != [0, 1, 0]
+    assert (changed.sum(axis=1) == 1).all() and (changed.sum() > 75).all()
+    assert set(drawn["temperature"]) == {0, 1, 2} and set(drawn["channel"]) == set(range(8))
+    assert drawn["gain"].between(0.7, 1.3).all() and drawn["pull"].between(0, 0.5).all()
+
+
+def test_rates_use_each_frame_evenly():
+    assert sources(4, 2.0, 0).tolist() == [*range(8)]
+    assert len(sources(4, 0.0, 0)) == 0
+    assert sorted(np.bincount(sources(8, 1.25, 0) % 8)) == [1] * 6 + [2] * 2
+
+
+def test_psnr_and_the_matching_blur():
+    assert psnr(np.full((2, 2, 3), 51, np.uint8), np.zeros((2, 2, 3), np.uint8)) == pytest.approx(
+        20 * np.log10(5)
+    )
+    sigma = matching_blur(PICTURES, 22.0)
+    assert np.mean([psnr(own, blurred(own, sigma)) for own in PICTURES]) == pytest.approx(
+        22, abs=0.1
+    )
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    """The first training image is in the validation split too, and the second is grey."""
+    for split, numbers in {"train": range(5), "val": [0, 7]}.items():
+        for kind in ("images", "labels"):
+            (tmp_path / "set" / kind / split).mkdir(parents=True)
+        for number in numbers:
+            image = Image.fromarray(PICTURES[number]).convert("L" if number == 1 else "RGB")
+            image.save(tmp_path / "set" / "images" / split / f"{number}.png")
+            line = f"0 {(2 * number + 6) / 30} {13 / 27} {12 / 30} {14 / 27}"
+            (tmp_path / "set" / "labels" / split / f"{number}.txt").write_text(line)
+    return tmp_path / "set"
+
+
+def test_augment_adds_training_frames_with_their_boxes(dataset, tmp_path, capsys):
+    before = {path: path.read_bytes() for path in dataset.rglob("*.*")}
+    flags = [f"--set=vae.{key}={json.dumps(value)}" for key, value in TINY.items()]
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(
+            [
+                "augment",
+                str(dataset),
+                "--out",
+                str(tmp_path / "more"),
+                "--rate",
+                "2",
+                "--format",
+                "COCO",
+                *flags,
+            ]
+        )
+    assert "5 real and 8 generated" in capsys.readouterr().out
+    assert before == {path: path.read_bytes() for path in dataset.rglob("*.*")}
+    images = COCO(tmp_path / "more" / "annotations" / "train.json").imgs.values()
+    assert {own.get("generated_from") for own in images} == {
+        None,
+        *(f"{n}.png" for n in range(1, 5)),
+    }
+    with open_boxes(tmp_path / "more") as boxes:
+        assert [own.path.name for own in boxes.splits["val"]] == ["0.png", "7.png"]
+        for own in boxes.splits["train"][5:]:
+            number = int(own.path.name[0])
+            assert own.boxes[0][1:5] == pytest.approx((2 * number, 6, 12, 14))
+            source = boxes.splits["train"][number].pixels()
+            assert 16 < psnr(own.pixels(), source) < 50
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rate": 0.0}, "`rate` cannot be"),
+        ({"set": {"vae.crop": 30}}, "`vae.crop`"),
+        ({"format": "voc"}, "`format`"),
+    ],
+)
+def test_augment_refuses_bad_options(dataset, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        tolman.augment(dataset, tmp_path / "more", **options)
+    with pytest.raises(InputError, match="within the input"):
+        tolman.augment(dataset, dataset / "more")
+
+
+def test_a_set_without_three_splits_gets_them(tmp_path):
+    def sample(number):
+        (path := tmp_path / str(number)).write_text(str(number))
+        return Sample(path, 9, 9, (Box(0, 1, 1, 2, 2),))
+
+    def sizes(**splits):
+        made = three_splits(BoxSet("yolo", ["car"], splits), "set")
+        assert len({own.path for samples in made.values() for own in samples}) == sum(
+            map(len, made.values())
+        )
+        return [len(made[split]) for split in ("train", "val", "test")]
+
+    everything = list(map(sample, range(25)))
+    assert sizes(train=everything[:20]) == [14, 2, 4]
+    assert sizes(train=everything[:20], val=everything[20:]) == [18, 2, 5]
+    with pytest.raises(InputError, match="no boxes for the `train` split"):
+        sizes(train=everything[:2])
+
+
+def test_rendered_boxes_are_tight():
+    owners = np.zeros((10, 12), int)
+    owners[2:6, 3:8], owners[9, 0] = 1, 3
+    assert [box[:6] for box in bounds(owners, [2, 0, 1])] == [
+        (2, 3, 2, 5, 4, False),
+        (1, 0, 9, 1, 1, True),
+    ]
+
+
+@pytest.fixture(scope="module")
+def truth():
+    first = [Box(0, 0, 0, 10, 10), Box(0, 20, 0, 10, 10), Box(0, 0, 15, 30, 12, ignored=True)]
+    return Frames.of(["car", "bus", "van"], PICTURES[:2], [first, [Box(1, 0, 0, 10, 10)]])
+
+
+def found(*rows):
+    frame, label, *corners, confidence = np.reshape(rows, (-1, 7)).T
+    return Detections(frame.astype(int), label.astype(int), np.transpose(corners), confidence)
+
+
+def test_scores_by_hand(truth):
+    detections = found(
+        (0, 0, 2, 16, 8, 22, 0.95),  # within the ignored box
+        (0, 0, 0, 0, 10, 10, 0.9),  # a hit
+        (0, 0, 0, 0, 10, 9, 0.8),  # the same car again
+        (0, 0, 20, 0, 30, 6, 0.7),  # a hit, with an IoU of 0.6
+        (1, 0, 0, 0, 10, 10, 0.6),  # the wrong class
+    )
+    scores = Scores(truth, detections, overlaps=[0.5, 0.75])
+    cars = (51 * 1 + 50 * 2 / 3) / 101  # precision is 1 up to a recall of 0.5, and then 2 / 3
+    np.testing.assert_allclose(scores.average_precision, [[cars, 0, np.nan], [51 / 101, 0, np.nan]])
+    assert scores.mean() == pytest.approx(cars / 2)
+    assert scores.best_confidence() == 0.7  # F1 goes 2 / 4, 2 / 5, 4 / 6, 4 / 7
+    assert scores.at(0.6) == pytest.approx({"precision": 2 / 4, "recall": 2 / 3, "f1": 4 / 7})
+    assert Scores(truth, detections, np.array([True, False])).mean() == pytest.approx(cars)
+
+
+def test_true_boxes_score_one_and_none_score_zero(truth):
+    exact = Scores(truth, Detections(truth.frame, truth.label, truth.corners, np.ones(4)))
+    assert exact.mean() == pytest.approx(1) and set(exact.at(1).values()) == {1}
+    nothing = Scores(truth, found())
+    assert nothing.mean() == 0 and set(nothing.at(nothing.best_confidence()).values()) == {0}
+
+
+def judged(generated=25.0, steps=(26, 25, 24), **maps):
+    rows = [
+        {"condition": name.replace("_", "-"), "seed": seed, "map50": value}
+        for name, values in maps.items()
+        for seed, value in enumerate(values)
+    ]
+    quality = {"generated": generated, "by_temperature": np.array(steps), "mean_frame": 12.0}
+    quality["varied"] = 23.0
+    return {finding.id: finding for finding in findings(pd.DataFrame(rows), quality)}
+
+
+def test_claims_pair_the_seeds():
+    none, up, down, mixed = [0.2, 0.4, 0.6], [0.22, 0.43, 0.62], [0.1, 0.31, 0.5], [0.3, 0.35, 0.7]
+    claims = judged(
+        yolo_none=none, yolo_vae=up, ssd_none=none, ssd_vae=up, yolo_classical=none, yolo_both=down
+    )
+    assert [claims[id].verdict for id in ("C15", "C16", "C16a", "C16c", "C17c")] == [
+        "holds",
+        "holds",
+        "undecided",
+        "holds",
+        "fails",
+    ]
+    assert claims["C16c"].interval == pytest.approx(
+        tuple(stats.ttest_rel(up, none).confidence_interval())
+    )
+    claims = judged(23.9, yolo_none=none, yolo_vae=mixed, ssd_none=none[:1], ssd_vae=[0.9])
+    assert [claims[id].verdict for id in ("C15", "C16", "C16b", "C16c")] == [
+        "fails",
+        *["undecided"] * 3,
+    ]
+    assert claims["C16b"].measured == pytest.approx(0.7)
+    assert judged(steps=(26, 25, 25.5), yolo_none=none)["C15"].verdict == "fails"
+
+
+def test_settings(tmp_path):
+    full = resolve("augmentation", {"size": "paper"})[1]
+    assert (len(full.subjects()), full.steps, full.vae) == (81, 3000, VAE())
+    assert len(resolve("augmentation", {"size": "paper", "most_seeds.ssd": 1})[1].subjects()) == 63
+    (tmp_path / "shown.toml").write_text(
+        tolman.show("augmentation", size="paper"), encoding="utf-8"
+    )
+    assert resolve(tmp_path / "shown.toml", {})[1] == full
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"conditions.yolo-vae.vae.steps": 5}, "all conditions share it"),
+        ({"conditions.yolo-vae.detector": "detr"}, "condition `yolo-vae`: `detector` cannot"),
+        ({"real": False}, "needs a `rate`"),
+        ({"dataset": "x"}, "Did you mean `data`"),
+        ({"data": "nowhere"}, "nowhere does not exist"),
+        ({"pixels": 4096, "scenes": 1000}, "Lower `pixels`"),
+        ({}, r'pip install "\.\[detect\]"'),
+    ],
+)
+def test_what_cannot_run_is_refused_before_any_work(changes, message, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=message):
+        tolman.run("augmentation", out=tmp_path / "run", set=changes)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.thorough
+def test_only_the_detectors_import_pytorch():
+    code = "import sys, tolman; tolman.augment, tolman.show('augmentation')"
+    code += "; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
