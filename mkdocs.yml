@@ -17,7 +17,10 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Studies: [shortcut.md]
-  - Your own experiment: [experiments.md, mazes.md, agents.md, gymnasium.md, run-folder.md, gpu.md]
-  - Analysis: [analyses.md, cells.md, cell-measures.md, reading-data.md]
+  - Studies: [shortcut.md, foveal-pong.md, hallway.md, kiv.md, cognitive-map.md, augmentation.md]
+  - Your own experiment: [experiments.md, run-folder.md, scaling.md, gpu.md]
+  - Worlds: [mazes.md, atari.md, gymnasium.md]
+  - Senses: [camera.md, vision.md, spatial-cells.md]
+  - Brains: [agents.md, learners.md]
+  - Analysis: [analyses.md, cells.md, cell-measures.md, dynamics.md, reading-data.md]
   - Reference: [settings.md, api.md, benchmarks.md, architecture.md]
