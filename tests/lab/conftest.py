@@ -141,15 +141,11 @@ def toy_jobs(toy, tiny_jobs):
 
 @pytest.fixture(scope="session")
 def unbroken_toys(toy_jobs, tmp_path_factory):
-    """The folder of the toy experiment, raised by a local worker and not analysed."""
-    from rich.console import Console
+    """The folder of the toy experiment, raised in this process and not analysed."""
+    from tolman.lab._training import complete
 
-    from tolman.lab._choice import at_work
-    from tolman.lab._population import raise_population
-
-    jobs = toy_jobs(folder := tmp_path_factory.mktemp("unbroken-toys"))
-    with at_work(folder, "local", 1, None, Console(quiet=True)) as target:
-        assert not raise_population(jobs, target, Console(quiet=True))
+    for job in toy_jobs(folder := tmp_path_factory.mktemp("unbroken-toys")):
+        complete(job)
     return folder
 
 

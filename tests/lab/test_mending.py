@@ -1,5 +1,6 @@
 """Damaged files are named, never trusted, and made again."""
 
+import dataclasses
 import os
 import shutil
 
@@ -43,15 +44,30 @@ def flip(path):
     path.write_bytes(content)
 
 
+@pytest.fixture(scope="module")
+def original(unbroken_toys):
+    return tolman.load(unbroken_toys, trust=True).agent("default-0").job
+
+
+@pytest.fixture(scope="module")
+def expected(original, contents):
+    return contents(original.folder.path)
+
+
 @pytest.fixture
-def job(toy_jobs, unbroken_toys, tmp_path):
-    shutil.copytree(unbroken_toys, tmp_path, dirs_exist_ok=True)
-    return toy_jobs(tmp_path)[0]
+def unbegun(original, tmp_path):
+    return dataclasses.replace(original, run_folder=tmp_path)
+
+
+@pytest.fixture
+def job(original, unbegun):
+    shutil.copytree(original.run_folder, unbegun.run_folder, dirs_exist_ok=True)
+    return unbegun
 
 
 @pytest.mark.parametrize("harm", [halve, shorten, empty, flip])
 @pytest.mark.parametrize("name", FILES)
-def test_damage_to_a_finished_agent(job, unbroken_toys, contents, name, harm):
+def test_damage_to_a_finished_agent(job, expected, contents, name, harm):
     harm(job.folder.path / name)
     (finding,) = mend(job.run_folder, [job.folder])
     assert finding.startswith(f"{job.folder.path / name} is missing or damaged")
@@ -59,17 +75,15 @@ def test_damage_to_a_finished_agent(job, unbroken_toys, contents, name, harm):
     assert (job.run_folder / "damaged/default-0" / name).exists() == starts_anew
     assert job.folder.ledger().finished != starts_anew
     complete(job)
-    ours, theirs = contents(job.folder.path), contents(unbroken_toys / "agents/default-0")
-    if name == "state.safetensors":
-        theirs[name] = {}
-    assert ours == theirs and not list(mend(job.run_folder, [job.folder]))
+    dropped = {name: {}} if name == "state.safetensors" else {}
+    assert contents(job.folder.path) == expected | dropped
+    assert not list(mend(job.run_folder, [job.folder]))
 
 
 @pytest.mark.parametrize("harm", [halve, flip, os.unlink])
 @pytest.mark.parametrize("name", ["state.safetensors", "progress.csv"])
-def test_damage_in_mid_training(toy_jobs, tmp_path, unbroken_toys, contents, name, harm):
-    job = toy_jobs(tmp_path)[0]
-    train(job, seconds=0)
+def test_damage_in_mid_training(unbegun, tmp_path, expected, contents, name, harm):
+    train(job := unbegun, seconds=0)
     assert job.folder.ledger().update == 10
     harm(job.folder.path / name)
     with pytest.raises(InputError, match=f"{name} is missing or damaged.*command again"):
@@ -77,12 +91,11 @@ def test_damage_in_mid_training(toy_jobs, tmp_path, unbroken_toys, contents, nam
     (finding,) = mend(tmp_path, [job.folder])
     assert name in finding and "starts anew" in finding
     complete(job)
-    assert contents(job.folder.path) == contents(unbroken_toys / "agents/default-0")
+    assert contents(job.folder.path) == expected
 
 
-def test_what_a_crash_leaves_is_no_damage(toy_jobs, tmp_path):
-    job = toy_jobs(tmp_path)[0]
-    train(job, seconds=0)
+def test_what_a_crash_leaves_is_no_damage(unbegun, tmp_path):
+    train(job := unbegun, seconds=0)
     lagging = job.folder.status.read_text()
     train(job, seconds=0)
     job.folder.status.write_text(lagging)
@@ -97,5 +110,5 @@ def test_loading_refuses_a_changed_bit(job):
     for name, read in zip(FILES, readers, strict=False):
         read()
         flip(job.folder.path / name)
-        with pytest.raises(InputError, match=f"{os.path.basename(name)}.*checksum"):  # noqa: PTH119
+        with pytest.raises(InputError, match=f"{name.split('/')[-1]}.*checksum"):
             read()

@@ -59,7 +59,8 @@ def load_tree(path: Path, like: Any) -> Any:
     for name, leaf in _named(like).items():
         if name not in arrays:
             raise InputError(f"{path} does not fit these settings: it has no `{name}`.")
-        leaves.append(jr.wrap_key_data(arrays[name]) if _is_key(leaf) else arrays[name])
+        array: Any = arrays[name]
+        leaves.append(jr.wrap_key_data(array) if _is_key(leaf) else array)
         if (leaves[-1].shape, leaves[-1].dtype) != (leaf.shape, leaf.dtype):
             raise InputError(f"{path} does not fit these settings: `{name}` has another shape.")
     return jax.tree.unflatten(jax.tree.structure(like), leaves)

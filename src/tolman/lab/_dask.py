@@ -41,8 +41,8 @@ class Dask(Target):
         self._modules, self._versions = own_modules(), versions()
 
     def raise_agents(self, jobs: Sequence[Job], display: Display) -> None:
-        submit = partial(self._threads.submit, self._complete)
-        Population(jobs, display).see_through(submit, self.workers)
+        population = Population(jobs, display)
+        population.see_through(lambda job: self._threads.submit(self._complete, job), self.workers)
 
     def map(self, function: Callable[..., Any], *items: Iterable[Any]) -> Iterator[Any]:
         self._modules = own_modules()

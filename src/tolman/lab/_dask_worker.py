@@ -13,6 +13,7 @@ import threading
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from tolman.data import InputError
 
@@ -20,8 +21,14 @@ from ._parcel import Files, carry_out, changed_files, lay_out
 from ._workers import Workers
 
 _IDLE_SECONDS = 120
-_pools: dict[Path, Workers] = {}
 _lock = threading.Lock()
+
+
+class _Processes(Workers):
+    """Kept among the worker's plugins, so that they end when it closes."""
+
+    def teardown(self, worker: object) -> None:
+        self.shutdown(wait=False)
 
 
 def versions() -> str:
@@ -48,12 +55,13 @@ def attend(task: bytes, files: Files, modules: Files, expected: str) -> tuple[by
     digest = hashlib.sha256(pickle.dumps(sorted(modules.items()))).hexdigest()[:16]
     source = Path(worker.local_directory, f"tolman-{digest}").resolve()
     with _lock:
-        if source not in _pools:
+        if source.name not in worker.plugins:
             # Dask makes its workers daemons, which may have no children. Ours end with the worker.
             multiprocessing.current_process().daemon = False
             lay_out(source, modules)
-            _pools[source] = Workers(worker.state.nthreads, idle_seconds=_IDLE_SECONDS)
+            worker.plugins[source.name] = _Processes(worker.state.nthreads, None, _IDLE_SECONDS)
+        processes: Any = worker.plugins[source.name]
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
         lay_out(folder := Path(scratch).resolve(), files)
-        outcome = _pools[source].call(partial(carry_out, task, folder, source))
+        outcome = processes.call(partial(carry_out, task, folder, source))
         return outcome, changed_files(folder, files)

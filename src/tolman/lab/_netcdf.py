@@ -49,7 +49,7 @@ def from_bytes(content: bytes) -> xr.Dataset:
 
 def _is_plain(dataset: xr.Dataset) -> bool:
     """Numbers, truth values and text, under simple names, with text or numbers as attributes."""
-    owners = [dataset, *dataset.variables.values()]
+    owners: list[Any] = [dataset, *dataset.variables.values()]
     attributes = [pair for owner in owners for pair in owner.attrs.items()]
     names = [*dataset.variables, *dataset.sizes, *(name for name, _ in attributes)]
     return (
