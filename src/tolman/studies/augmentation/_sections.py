@@ -41,8 +41,8 @@ def measures(scores: pd.DataFrame, metrics: list[str], by_class: pd.DataFrame) -
     charts = Figure(
         "rate",
         "Scores over the augmentation rate",
-        "Means over seeds, with 95% intervals where there are three or more. Every detector takes "
-        "the same number of steps. Frames per second are for batches of 8 on one worker, while the "
+        "Means over seeds, with 95% intervals where there are three or more. A detector takes the "
+        "same steps at each rate. Frames per second are for batches of 8 on one worker, while the "
         "others were at work.",
         partial(_figures.by_rate, swept),
         swept,

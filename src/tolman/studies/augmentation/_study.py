@@ -56,7 +56,7 @@ class Augmentation(Study):
             " ".join(_answer(scores)),
             headline=_sections.headline(scores),
             findings=findings(scores, quality),
-            caveat=" ".join(_limits(settings)),
+            caveat=" ".join(_limits(settings, [a.ledger.steps for a in run.agents.values()])),
             sections=[
                 _sections.measures(scores, [*next(iter(metrics.values()))], by_class),
                 _sections.generated(quality),
@@ -91,13 +91,15 @@ def _answer(scores: pd.DataFrame) -> Iterator[str]:
             yield f"{words} changes mAP by {', '.join(changes)}."
 
 
-def _limits(settings: Detection) -> Iterator[str]:
+def _limits(settings: Detection, steps: list[int]) -> Iterator[str]:
     full = SIZES["paper"]
     if not settings.data:
         yield "The frames are rendered streets; `--set data=PATH` takes real ones."
-    if settings.steps < full["steps"] or settings.pixels < full["pixels"]:
+    fewest, most = min(steps), max(steps)
+    if fewest < full["steps"] or settings.pixels < full["pixels"]:
+        taken = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
         yield (
-            f"Detectors take {settings.steps:,} steps on frames of {settings.pixels} pixels, where "
+            f"Detectors take {taken} steps on frames of {settings.pixels} pixels, where "
             f"the full study has {full['steps']:,} and {full['pixels']}."
         )
     yield "All seeds share one VAE, so the intervals leave out its variation."
