@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from scipy.ndimage import find_objects
 
@@ -19,6 +20,13 @@ _LANES = {"car": (-1.8, 1.8), "pedestrian": (-5.5, 5.5), "cyclist": (-3.6, 3.6)}
 _DISTANCES = (8.0, 14.0, 21.0)  # In metres, as all lengths here.
 _CHANCES = {"car": 0.45, "pedestrian": 0.3, "cyclist": 0.15}
 _FEWEST_PIXELS = 12  # With less in view, an object is neither hit nor missed.
+# The width, colour and texture of the verge, the pavement, the road and its middle line.
+_GROUND = [
+    (400, (0.3, 0.42, 0.25), "grain"),
+    (14, (0.6, 0.6, 0.6), "bricks"),
+    (8.4, (0.33, 0.33, 0.33), "grain"),
+    (0.15, (0.9, 0.9, 0.9), "smooth"),
+]
 _DARK, _SKIN = (0.1, 0.12, 0.15), (0.7, 0.5, 0.4)
 _PARTS: dict[str, list[tuple[float, tuple[float, float, float], Any]]] = {
     "car": [
@@ -57,7 +65,7 @@ def streets(count: int, pixels: int, random: np.random.Generator) -> Frames:
     pictures, boxes = [], []
     for _ in range(count):
         blocks = [*_road_users(random), *_buildings(random)]
-        eye = np.array([0, random.uniform(-2, 2), 1.5])
+        eye = _array([0, random.uniform(-2, 2), 1.5])
         view = Viewpoint(eye, random.uniform(-0.15, 0.15), random.uniform(-0.05, 0.05), 0.0)
         shape = (pixels * 3 // 4, pixels)
         taken = photograph(_scene(blocks, random), view, shape, math.radians(60), True)
@@ -103,19 +111,19 @@ def _buildings(random: np.random.Generator) -> Iterator[_Block]:
 
 
 def _scene(blocks: list[_Block], random: np.random.Generator) -> Scene:
-    centre, size, heading, colour, texture, present, _ = map(np.array, zip(*blocks, strict=True))
-    # The verge, the pavement, the road and its middle line, each just above the one before.
-    widths, shades = (
-        np.array([400, 14, 8.4, 0.15]),
-        [[0.3, 0.42, 0.25], [0.6] * 3, [0.33] * 3, [0.9] * 3],
-    )
+    centre, size, heading, colour, texture, present, _ = map(_array, zip(*blocks, strict=True))
+    widths, shades, textures = zip(*_GROUND, strict=True)
     ground = Panels(
-        np.array([[-5, -width / 2, 0.02 * (layer - 3)] for layer, width in enumerate(widths)]),
-        np.array([[[400, 0, 0], [0, width, 0]] for width in widths]),
-        Finish(np.array(shades), np.array([1, TEXTURES.index("bricks"), 1, 0]), np.ones(4, bool)),
+        _array([[-5, -width / 2, 0.02 * (layer - 3)] for layer, width in enumerate(widths)]),
+        _array([[[400, 0, 0], [0, width, 0]] for width in widths]),
+        Finish(_array(shades), _array([*map(TEXTURES.index, textures)]), _array([True] * 4)),
     )
-    sun = np.array([[*random.uniform(-200, 200, 2), 200]])
-    lights = Lights(sun, random.uniform(0.2, 0.7, 1), 1e4, random.uniform(0.35, 0.75))
+    sun, strength = [*random.uniform(-200, 200, 2), 200], random.uniform(0.2, 0.7)
+    lights = Lights(_array([sun]), _array([strength]), 1e4, random.uniform(0.35, 0.75))
     boxes = Boxes(centre, size, heading, Finish(colour, texture, present))
     red, green, blue = (random.uniform(0.6, 1) * np.array([0.7, 0.82, 1])).tolist()
     return Scene(ground, lights, boxes, sky=(red, green, blue))
+
+
+def _array(values: Any) -> jax.Array:
+    return jax.device_put(np.array(values))

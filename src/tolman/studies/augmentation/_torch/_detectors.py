@@ -21,7 +21,7 @@ _ANCHOR_SIZES = (16, 26), (42, 68), (110, 180)
 _POOLED, _HIDDEN = 7, 512
 
 
-def detector(name: str, classes: int, weights: str) -> nn.Module:
+def detector(name: str, classes: int, weights: str) -> Any:
     """An untrained `faster-rcnn`, `ssd` or `yolo`, on a backbone with these weights."""
     return {"faster-rcnn": _faster_rcnn, "ssd": _ssd, "yolo": YoloStyle}[name](
         Backbone(weights), classes

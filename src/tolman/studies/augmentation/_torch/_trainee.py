@@ -41,7 +41,7 @@ class DetectorInTraining:
         self._pool = np.concatenate([np.arange(count if settings.real else 0), more])
         torch.manual_seed(seed)
         self._model = detector(settings.detector, len(real.classes), settings.weights)
-        self._model.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model.to(self._device, memory_format=torch.channels_last)
         self._adam = torch.optim.AdamW(self._model.parameters())
 
     def advance(self, first: int, steps: int) -> float:
