@@ -13,10 +13,22 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
 
 SIDE, BATCH, FRAMES, ROUNDS = 128, 8, 256, 7
-PEER_WORLDS = ("MiniWorld-Hallway-v0", "MiniWorld-FourRooms-v0")
+OURS = {
+    "tolman, hallway, grey": ("hallway", False),
+    "tolman, hallway, colour": ("hallway", True),
+    "tolman, four rooms, colour": ("rooms", True),
+}
+THEIRS = {
+    "Miniworld, hallway": ("MiniWorld-Hallway-v0", True),
+    "Miniworld, hallway, no antialiasing": ("MiniWorld-Hallway-v0", False),
+    "Miniworld, four rooms": ("MiniWorld-FourRooms-v0", True),
+    "Miniworld, four rooms, no antialiasing": ("MiniWorld-FourRooms-v0", False),
+}
 FOUR_ROOMS = """
 #############
 #SSSSS#SSSSS#
@@ -41,7 +53,7 @@ def rate(draw: Callable[[], object]) -> float:
     return FRAMES / statistics.median(seconds)
 
 
-def ours() -> Iterator[tuple[str, float]]:
+def ours(name: str, colour: bool) -> float:
     """The camera in a compiled loop, on batches as large as the hallway study's."""
     import jax
     import jax.random as jr
@@ -49,49 +61,38 @@ def ours() -> Iterator[tuple[str, float]]:
     from tolman.senses import Camera
     from tolman.worlds import Hallway, Maze
 
-    maze = Maze(map=FOUR_ROOMS, legend={"G": {"colour": "red"}})
-    cases = {
-        "hallway, grey": (Hallway(complex=True), False),
-        "hallway, colour": (Hallway(complex=True), True),
-        "four rooms, colour": (maze, True),
-    }
-    for name, (world, colour) in cases.items():
-        camera = Camera(width=SIDE, height=SIDE, colour=colour)
-
-        def anywhere(key, world=world):
-            state = world.reset(key)
-            if isinstance(world, Hallway):
-                place = jr.randint(jr.fold_in(key, 1), (2,), 0, jax.numpy.array([96, 3]))
-                return state._replace(strides=4 + place[0], lane=place[1])
-            return state
-
-        keys = jr.split(jr.key(0), (FRAMES // BATCH, BATCH))
-        states = jax.jit(jax.vmap(jax.vmap(anywhere)))(keys)
-        batch = jax.vmap(lambda state, w=world, c=camera: c.observe(w, state, None))
-        film = jax.jit(lambda states, batch=batch: jax.lax.map(batch, states))
-        yield f"tolman, {name}", rate(lambda f=film, s=states: f(s).block_until_ready())
+    camera = Camera(width=SIDE, height=SIDE, colour=colour)
+    world: Any = Maze(map=FOUR_ROOMS, legend={"G": {"colour": "red"}})
+    world = Hallway(complex=True) if name == "hallway" else world
+    keys = jr.split(jr.key(0), (FRAMES // BATCH, BATCH))
+    states = jax.jit(jax.vmap(jax.vmap(world.reset)))(keys)
+    if name == "hallway":
+        strides, lane = (jr.randint(jr.key(n), keys.shape, 0, n) for n in (96, 3))
+        states = states._replace(strides=4 + strides, lane=lane)
+    batch = jax.vmap(lambda state: camera.observe(world, state, None))
+    film = jax.jit(lambda states: jax.lax.map(batch, states))
+    return rate(lambda: film(states).block_until_ready())
 
 
-def theirs() -> Iterator[tuple[str, float]]:
-    """Miniworld's observation, with its usual antialiasing and without."""
+def theirs(name: str, antialiased: bool) -> float:
+    """Miniworld's observation, which is in colour, with its usual antialiasing or without."""
     import gymnasium
-    import miniworld
-    from miniworld.opengl import FrameBuffer
+    from miniworld.opengl import FrameBuffer, gl_info
 
-    for name in PEER_WORLDS:
-        world = gymnasium.make(name, obs_width=SIDE, obs_height=SIDE).unwrapped
-        world.reset(seed=0)
-        places = []
-        for _ in range(FRAMES):
-            world.reset()
-            places.append((world.agent.pos, world.agent.dir))
-        for note, buffer in (("", world.obs_fb), (", no antialiasing", FrameBuffer(SIDE, SIDE, 1))):
+    world = gymnasium.make(name, obs_width=SIDE, obs_height=SIDE).unwrapped
+    # Mesa takes four samples even if asked for one, so only Miniworld's fallback has none.
+    with mock.patch.object(gl_info, "have_extension", return_value=False):
+        buffer, places = world.obs_fb if antialiased else FrameBuffer(SIDE, SIDE), []
+    for seed in range(BATCH * 4):
+        world.reset(seed=seed)
+        places.append((world.agent.pos, world.agent.dir))
 
-            def film(world=world, places=places, buffer=buffer):
-                for world.agent.pos, world.agent.dir in places:
-                    world.render_obs(buffer)
+    def film() -> None:
+        for frame in range(FRAMES):
+            world.agent.pos, world.agent.dir = places[frame % len(places)]
+            world.render_obs(buffer)
 
-            yield f"{name} ({miniworld.__version__}){note}", rate(film)
+    return rate(film)
 
 
 def main() -> None:
@@ -101,8 +102,9 @@ def main() -> None:
     parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     os.environ.update(NPROC="1", LP_NUM_THREADS="0", JAX_PLATFORMS="cpu")
-    for name, frames in theirs() if arguments.as_peer else ours():
-        print(f"{name}: {frames:,.0f} frames/s", flush=True)
+    measure, cases = (theirs, THEIRS) if arguments.as_peer else (ours, OURS)
+    for label, case in cases.items():
+        print(f"{label}: {measure(*case):,.0f} frames/s", flush=True)
     if arguments.miniworld:
         subprocess.run(["xvfb-run", "-a", arguments.miniworld, __file__, "--as-peer"], check=True)
 

@@ -80,6 +80,8 @@ def photograph(
     footprint = depth * (pixel / scene.tile) * _rsqrt(abs(_dot(normal, ray)))
     shade = shade_of(texture, across, up, footprint)
     shade *= _light(scene.lights, eye, offset, normal)
+    if colour:  # XLA stores a quotient. All else it would work out again for each channel.
+        shade /= jnp.where(nearness > 0, 1, jnp.inf)
 
     levels = jnp.where(nearness > 0, paint * shade, sky[:, :, None])
     image = (255 * jnp.clip(levels, 0, 1) + 0.5).astype(jnp.uint8)

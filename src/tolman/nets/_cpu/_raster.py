@@ -11,12 +11,13 @@ _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-20)
 def _narrow(left: np.ndarray, right: np.ndarray, a: float, b: float, c: float) -> None:
     """Cut each row's span to where a × column + b × row + c is not negative."""
     scale = -_ONE / (a if abs(a) > _TINY else _TINY)
-    if scale < 0:
-        for row in range(len(left)):
-            left[row] = max(left[row], (b * np.float32(row) + c) * scale)
-    else:
-        for row in range(len(right)):
-            right[row] = min(right[row], (b * np.float32(row) + c) * scale)
+    for row in range(len(left)):
+        # AVX2 turns only 32-bit integers into floats a vector at a time.
+        limit = (b * np.float32(np.int32(row)) + c) * scale
+        if scale < 0:
+            left[row] = max(left[row], limit)
+        else:
+            right[row] = min(right[row], limit)
 
 
 @jit
@@ -50,24 +51,29 @@ def _draw(faces: np.ndarray, index: np.ndarray, nearest: np.ndarray) -> None:
 
 
 @jit
-def _take(table: np.ndarray, places: np.ndarray, taken: np.ndarray) -> None:
-    for at in range(len(taken)):
-        taken[at] = table[places[at]]
+def _paint(index: np.ndarray, values: np.ndarray, planes: np.ndarray) -> None:
+    """Fill each run of pixels that show one face with its values."""
+    start, count = np.uintp(0), np.uintp(len(index))
+    while start < count:
+        face, end = index[start], start
+        while end < count and index[end] == face:
+            end += np.uintp(1)
+        for plane in range(len(planes)):
+            value = values[plane, face]
+            for at in range(start, end):
+                planes[plane, at] = value
+        start = end
 
 
 @batched_kernel
 def paint_faces(frame: int) -> int:
     if wants_work(frame):
         faces, values = given_array(frame, 0, np.float32, 4), given_array(frame, 1, np.float32, 3)
-        nearest, planes = (
-            result_array(frame, 0, np.float32, 3),
-            result_array(frame, 1, np.float32, 4),
-        )
-        index = result_array(frame, 2, np.uint32, 3)
+        nearest, index = result_array(frame, 0, np.float32, 3), result_array(frame, 2, np.uint32, 3)
+        planes = result_array(frame, 1, np.float32, 1).reshape(len(values), values.shape[1], -1)
         for own in range(len(faces)):
             _draw(faces[own], index[own], nearest[own])
-            for plane in range(planes.shape[1]):
-                _take(values[own, plane], index[own].ravel(), planes[own, plane].ravel())
+            _paint(index[own].ravel(), values[own], planes[own])
     return 0
 
 
@@ -75,5 +81,7 @@ def paint_faces(frame: int) -> int:
 def take_bytes(frame: int) -> int:
     if wants_work(frame):
         table, places = given_array(frame, 0, np.uint8, 1), given_array(frame, 1, np.uint32, 1)
-        _take(table, places, result_array(frame, 0, np.uint8, 1))
+        taken = result_array(frame, 0, np.uint8, 1)
+        for at in range(len(taken)):
+            taken[at] = table[places[at]]
     return 0

@@ -78,12 +78,12 @@ def learning(curves: pd.DataFrame) -> Figure:
     """Validation reward over training, in a panel for each family of conditions."""
     names = curves["condition"]
     family = names.map({name: own.capitalize() for name, (own, _) in GRIDS.items()})
-    family = family.mask(names.isin(CUTOFFS), "Thresholds").fillna("Others")
+    family = family.mask(names.isin(CUTOFFS), "Thresholds").fillna("Other conditions")
     groups = list(curves.groupby(family, sort=False))
     rows = 1 + (len(groups) > 2)
     figure, axes = plots.panels(rows, -(-len(groups) // rows), height=2.3 * rows, sharey=True)
     for ax, (title, own) in zip(axes, groups, strict=False):
-        colours = plots.condition_colours(own["condition"], ordered=title != "Others")
+        colours = plots.condition_colours(own["condition"], ordered=title != "Other conditions")
         plots.curves(ax, own, "steps", "reward", colours=colours, each=True)
         ax.set(title=title, xlabel="Training steps", ylabel="Reward an episode")
         ax.legend(

@@ -11,7 +11,7 @@ from tolman.worlds import Hallway
 from ._settings import TEXTURES
 
 _RESOLUTIONS = (10, 26, 50)
-_STRIDES = 15  # A small box is near, with a large row behind it.
+_STRIDES = 12  # A small box is near, with a large row behind it.
 
 
 def gallery() -> dict[str, dict[str, np.ndarray]]:

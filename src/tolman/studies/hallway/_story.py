@@ -7,7 +7,7 @@ import pandas as pd
 from tolman.lab import Run
 
 from ._published import STRAIGHT_COLLISIONS
-from ._settings import GRIDS, RECIPES, SETTINGS
+from ._settings import GRIDS, RECIPES, RESOLUTIONS, SETTINGS, TEXTURES
 
 TITLE = "Walking a hallway with phosphene vision"
 QUESTION = (
@@ -23,21 +23,33 @@ CITATION = (
 
 
 def answer(scores: pd.DataFrame) -> str:
-    """The collisions of the baselines, and of the coarsest and the finest grids."""
+    """The mean collisions of the baselines, of each hallway's grids, and of other conditions."""
     means = scores.groupby("condition", sort=False)["collisions"].mean()
     ways = {"blind": "when blind", "camera": "with a camera"}
-    for texture in ("plain", "complex"):
-        own = [name for name in means.index if GRIDS.get(name, [""])[0] == texture]
-        for name in own if len(own) <= 3 else (*own[:2], own[-1]):
-            ways[name] = "with {1} × {1} phosphenes in the {0} hallway".format(*GRIDS[name])
-    if not (known := [name for name in ways if name in means]):
-        known = list(dict.fromkeys([means.idxmin(), means.idxmax()]))
-    *others, last = (f"{means[name]:.1f} {ways.get(name, f'in {name}')}" for name in known)
-    listed = f"{', '.join(others)} and {last}" if others else last
-    return (
-        f"Walking straight down the test course hits {STRAIGHT_COLLISIONS} boxes. On average, "
-        f"agents hit {listed}."
-    )
+    known = [f"{means[name]:.1f} {way}" for name, way in ways.items() if name in means]
+    sentences = [f"Walking straight down the test course hits {STRAIGHT_COLLISIONS} boxes."]
+    if known:
+        sentences.append(f"On average, agents hit {' and '.join(known)}.")
+    for texture in TEXTURES:
+        grids = {
+            n: means[name] for name, (own, n) in GRIDS.items() if own == texture and name in means
+        }
+        fine = {n: hits for n, hits in grids.items() if n in RESOLUTIONS}
+        groups = [{n: hits} for n, hits in grids.items() if n not in fine] + [fine] * bool(fine)
+        if groups:
+            spans = ", and ".join(map(_span, groups))
+            sentences.append(f"In the {texture} hallway, agents hit {spans}.")
+    if len(sentences) == 1:
+        ends = dict.fromkeys([means.idxmin(), means.idxmax()])
+        spans = ", and ".join(f"{means[name]:.1f} in {name}" for name in ends)
+        sentences.append(f"On average, agents hit {spans}.")
+    return " ".join(sentences)
+
+
+def _span(grids: dict[int, float]) -> str:
+    hits = dict.fromkeys(f"{end(grids.values()):.1f}" for end in (min, max))
+    sides = dict.fromkeys(f"{end(grids)} × {end(grids)}" for end in (min, max))
+    return f"{' to '.join(hits)} with {' to '.join(sides)} phosphenes"
 
 
 def caveat(run: Run) -> str:
@@ -51,7 +63,7 @@ def _limits(run: Run) -> Iterator[str]:
         yield (
             "The recipe `fast` keeps the task and the phosphenes, but a small network learns from "
             "whether each is lit, and the baselines learn from 32 × 32 pixels through one "
-            "convolution."
+            "convolution. It learns a fine, cluttered picture slowly, and so underrates one."
         )
     elif any(dict(agent.setup.world)["length"] == 200 for agent in agents):
         yield "Episodes have the text's 200 steps forward; the published curves used 100."
