@@ -233,7 +233,6 @@ def judged(generated=25.0, steps=(26, 25, 24), **maps):
         for seed, value in enumerate(values)
     ]
     quality = {"generated": generated, "by_temperature": np.array(steps), "mean_frame": 12.0}
-    quality["varied"] = 23.0
     return {finding.id: finding for finding in findings(pd.DataFrame(rows), quality)}
 
 

@@ -80,7 +80,7 @@ def generated(quality: Mapping[str, np.ndarray]) -> Section:
     """What the VAE's variants look like."""
     pictures = dict(zip(["Real", *GALLERY, "Blurred"], quality["gallery"], strict=True))
     caption = (
-        f"A validation frame and its variants. Sampled at t = 1, validation frames reach "
+        f"A validation frame and its variants. Random variants of validation frames reach "
         f"{quality['generated']:.1f} dB, and the control, a Gaussian blur of "
         f"{quality['sigma']:.2f} pixels, {quality['blurred']:.1f} dB."
     )

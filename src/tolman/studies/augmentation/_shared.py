@@ -118,10 +118,7 @@ def _real_frames(settings: "Detection") -> Iterator[tuple[str, Frames]]:
 
 
 def _quality(generator: Generator, train: Frames, val: Frames) -> dict[str, np.ndarray]:
-    """How close generated validation frames are to their sources, and the blur that matches.
-
-    Both go by samples at a temperature of 1. The other variants differ from their source by design.
-    """
+    """How close generated validation frames are to their sources, and the blur that matches."""
     real = [*val.pictures()][:: math.ceil(len(val.sizes) / _FRAMES_SCORED)]
     by_temperature = [
         np.mean([psnr(own, generator(own, Variant(t), seed=i)) for i, own in enumerate(real)])
@@ -130,14 +127,13 @@ def _quality(generator: Generator, train: Frames, val: Frames) -> dict[str, np.n
     random, latents = np.random.default_rng(0), generator.latents
     others = map(train.picture, random.integers(len(train.sizes), size=len(real)))
     varied = map(generator, real, [Variant.drawn(latents, random) for _ in real], others)
-    sigma = matching_blur(real, target := float(by_temperature[1]))
+    sigma = matching_blur(real, target := float(np.mean(list(map(psnr, real, varied)))))
     mean = Image.fromarray(train.canvases.mean(axis=0, dtype=np.float32).round().astype(np.uint8))
     means = [np.asarray(mean.crop((0, 0, own.shape[1], own.shape[0]))) for own in real]
     shown = [generator(real[0], variant, train.picture(0)) for variant in GALLERY.values()]
     return {
         "by_temperature": np.array(by_temperature),
         "generated": np.array(target),
-        "varied": np.array(np.mean(list(map(psnr, real, varied)))),
         "blurred": np.array(np.mean([psnr(own, blurred(own, sigma)) for own in real])),
         "mean_frame": np.array(np.mean(list(map(psnr, real, means)))),
         "sigma": np.array(sigma),
