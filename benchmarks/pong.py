@@ -6,7 +6,9 @@ Times are CPU seconds on one core. Ours include compiling, the dictionaries, the
 The peer pays for none of those: it plays our own Pong, with the same bonus for as many steps, while
 our trained agent moves the fovea for it. Its dense layers are as wide as ours. It is stopped at
 four times our time. Scores are shares of the points in the first 1,000 steps of 8 games on the
-cartridge, and the clocks stop for them.
+cartridge, of which at most 4 differ, and the clocks stop for them. We are scored every 262,144
+steps and the peer after each half of our time, which rounds both times up. There is one seed, and
+the peer's settings are not tuned.
 """
 
 import argparse

@@ -178,8 +178,8 @@ def test_long_returns_stop_at_a_point_and_at_the_time_limit(learner):
 
 
 def test_corrected_traces_forgive_later_exploring_and_the_action_gap_widens():
-    learner = PQN(**SMALL, trace_decay=1.0, correct_traces=True, action_gap=0.25)
-    lesson = lesson_of(learner, Corridor(lengths=(2,)))
+    learner = PQN(**SMALL | {"worlds": 16}, trace_decay=1.0, correct_traces=True, action_gap=0.25)
+    lesson = lesson_of(learner, Corridor(lengths=(2,)), Count())
     lag, count = 1 - lesson.action["move"], lesson.observation["count"]
     # The second step earns 1. The first gets 0.9 of that, with the second's lag refunded.
     lag, count, targets = (

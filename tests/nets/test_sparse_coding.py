@@ -1,14 +1,19 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
-import jax.random as jr
 import numpy as np
 import pytest
 
 from tolman.nets import LCA, PatchCodes, convolve_codes, patches, sparse_product
 
+# These programs take far longer to optimise than to run.
+jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+
 
 def lca_of(inputs, **settings):
-    return LCA(LCA.random_dictionary(inputs, 4 * inputs, jr.key(0)), gain=3.0, **settings)
+    fields = np.random.default_rng(0).random((inputs, 4 * inputs), "f4")
+    return LCA(jnp.array(fields / np.linalg.norm(fields, axis=0)), gain=3.0, **settings)
 
 
 def iterated(lca, signal):
@@ -39,7 +44,7 @@ def test_a_hebbian_step_by_hand():
 
 
 def test_a_dictionary_learns_to_explain_its_inputs():
-    inputs = jnp.eye(8) + jnp.roll(jnp.eye(8), 1, axis=1)
+    inputs = np.eye(8, dtype="f4") + np.roll(np.eye(8, dtype="f4"), 1, axis=1)
 
     def step(dictionary, _):
         lca = LCA(dictionary, gain=3.0)
@@ -53,7 +58,7 @@ def test_a_dictionary_learns_to_explain_its_inputs():
 def test_the_table_equals_the_iterated_lca():
     lca = lca_of(8)
     expected = [iterated(lca, (row >> np.arange(8)) & 1) for row in range(256)]
-    np.testing.assert_allclose(lca.table(), expected, atol=1e-4)
+    np.testing.assert_allclose(jit(LCA.table)(lca), expected, atol=1e-4)
     assert np.count_nonzero(expected) > 256
 
 
@@ -62,7 +67,7 @@ def test_looking_up_equals_coding_each_patch(frames, on_cpu, monkeypatch):
     monkeypatch.setattr("tolman.nets._lca.suits_cpu_kernels", lambda width: on_cpu)
     lca = lca_of(4 * frames, threshold=0.7)
     pictures = np.random.default_rng(0).random((3, 5, 7, frames)) < 0.3 / frames
-    found = jax.jit(lambda seen: lca.look_up(seen, 2).spelled_out())(pictures)
+    found = np.array(jit(lambda seen: lca.look_up(seen, 2).spelled_out())(pictures))
     assert found.shape == (3, 2, 3, 16 * frames) and found.any()
     for member, row, column in np.ndindex(3, 2, 3):
         patch = pictures[member, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2].ravel()
@@ -117,6 +122,6 @@ def assert_alike(fast, plain, *inputs):
         return value, *back(jnp.cos(jnp.arange(value.size, dtype=float)).reshape(value.shape))
 
     assert "ffi_call" in str(jax.make_jaxpr(fast)(*inputs))
-    for ours, theirs in zip(*jax.jit(lambda: (outcome(fast), outcome(plain)))(), strict=True):
+    for ours, theirs in zip(*jit(lambda: (outcome(fast), outcome(plain)))(), strict=True):
         assert theirs.any()
         np.testing.assert_allclose(ours, theirs, atol=2e-4)

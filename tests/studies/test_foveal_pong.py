@@ -2,14 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tolman
 from tolman.core import count_resources
-from tolman.data import recording
+from tolman.data import InputError, recording
 from tolman.studies import resolve
 from tolman.studies.foveal_pong._claims import findings
 from tolman.studies.foveal_pong._designs import DESIGNS, LONGER
 from tolman.studies.foveal_pong._frontier import fitted, least_lead
 from tolman.studies.foveal_pong._measures import distinct_games, tracking, win_scores
 from tolman.studies.foveal_pong._results import steps_to_reach
+from tolman.studies.foveal_pong._settings import RECIPES
 
 COUNTS = {
     "40-1": (9_510, 2_096_128, 6_208_256),
@@ -48,8 +50,6 @@ def test_the_population_is_the_papers_36_and_four_variants_on_one_budget(populat
 
 
 def test_the_paper_recipe_keeps_nothing_of_the_fast_one():
-    from tolman.studies.foveal_pong._settings import RECIPES
-
     switched = experiment(recipe="paper").setup("8-12-2", "")
     assert switched.learner == type(switched.learner)(
         **{key: value for key, value in RECIPES["paper"]["learner"].items() if key != "kind"},
@@ -62,6 +62,25 @@ def test_the_paper_recipe_keeps_nothing_of_the_fast_one():
 def test_short_training_draws_the_stages_in():
     setup = experiment(recipe="paper", steps=6000).setup("8-12-2", "")
     assert [phase.start for phase in setup.phases] == [1000, 2000, 3000]
+
+
+@pytest.mark.parametrize("steps", [1_200_000, 6_000_000])
+def test_the_step_size_falls_until_the_last_step_of_any_budget(steps):
+    rally, win = experiment(steps=steps).setup("8-12-2", "").phases
+    assert rally.start == 131_072
+    assert win.start + win.learner["learning_rate_steps"] == steps
+
+
+@pytest.mark.parametrize(
+    ("changes", "need"),
+    [
+        ({"recipe": "paper", "world.game": "breakout"}, "the game of Pong"),
+        ({"conditions": {"8-2": {"senses": [{"kind": "periphery"}]}}}, "named `court`"),
+    ],
+)
+def test_parts_that_the_measures_cannot_read_are_refused_before_training(changes, need):
+    with pytest.raises(InputError, match=need):
+        experiment(**changes)
 
 
 def test_the_measures_of_games_by_hand():
@@ -134,3 +153,22 @@ def test_claims_that_lack_their_agents_are_undecided(no_resampling):
     agents = agents_like_the_papers(3).query("condition in ['8-12-2', '40-4']")
     decided = {name for name, verdict in verdicts(agents).items() if verdict != "undecided"}
     assert decided == {"FP1", "FP4", "FP7", "FP11"}
+
+
+@pytest.mark.thorough
+def test_the_paper_recipe_runs_on_the_cartridge_and_is_reported(tmp_path):
+    pytest.importorskip("ale_py")
+    changes = {"recipe": "paper", "learner.learning_starts": 64, "learner.horizon": 32}
+    run = tolman.run("foveal-pong", size="smoke", only="8-1", set=changes, out=tmp_path, workers=1)
+    agent = run.agent()
+    first, paddle, ball, last = (agent.brain(n).weights for n in agent.checkpoints.index)
+    # Each stage changes its own part of the weights alone.
+    for before, after, expected in ((first, paddle, 0), (paddle, ball, 1), (ball, last, 2)):
+        parts = [[*w.dictionaries["court"], w.convolutions["court"]] for w in (before, after)]
+        assert [(a != b).any() for a, b in zip(*parts, strict=True)] == [
+            n == expected for n in range(3)
+        ]
+    assert 0 <= run.metrics["win_score"].item() < 0.5
+    assert run.metrics["neurons"].item() == DESIGNS["8-1"].resources().neurons
+    assert len(run.claims) == 17
+    assert {f"figure-{n}" for n in range(3, 8)} <= {p.stem for p in tmp_path.glob("figures/*.png")}

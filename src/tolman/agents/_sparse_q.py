@@ -201,6 +201,13 @@ class SparseQ(Agent):
                 f"The view `{name}` is {grid[0]} × {grid[1]} patches, too few for a convolution of "
                 f"`size` {self.size}. Lower that, or enlarge the view."
             )
+        first, step = self.size * self.code.patch, self.stride * self.code.patch
+        for side in view.shape[1:3]:
+            if spare := (side - first) % step:
+                raise InputError(
+                    f"The convolution would miss the last {spare} of the {side} cells along a side "
+                    f"of the view `{name}`. Make that side {side - spare} or {side - spare + step}."
+                )
         return self.channels * math.prod((side - self.size) // self.stride + 1 for side in grid)
 
     def _check(

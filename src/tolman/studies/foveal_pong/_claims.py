@@ -3,17 +3,19 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from tolman.lab import Check, Claim, Measures, Need, judge
-from tolman.report import Finding
+from tolman.report import Finding, readable
 
 from ._designs import DESIGNS, FOVEAL, SINGLE
 from ._frontier import least_lead
 from ._results import GOOD, RESOURCES
+
+Verdicts: TypeAlias = list[tuple[Finding, Finding]]
 
 _FITTED = [design.name for design in (*FOVEAL, *SINGLE) if design.window or design.frames > 1]
 
@@ -23,6 +25,19 @@ def findings(agents: pd.DataFrame, score: str = "win_score") -> list[Finding]:
     values = {str(name): agents[name].to_numpy(float) for name in agents.columns.drop("condition")}
     measures = Measures(agents["condition"].to_numpy(str), values | {"win": values[score]})
     return [judge(claim, measures) for claim in claims()]
+
+
+def by_both_scores(agents: pd.DataFrame) -> Verdicts:
+    """Each claim, judged by the plain score and by the sticky one."""
+    return list(zip(findings(agents), findings(agents, "sticky_win_score"), strict=True))
+
+
+def with_sticky_note(plain: Finding, sticky: Finding) -> Finding:
+    """The plain finding, which also says what sticky actions give, where that differs."""
+    if sticky == plain or sticky.measured is None:
+        return plain
+    note = f"{plain.note} With sticky actions: {readable(sticky.measured)}, {sticky.verdict}."
+    return plain.model_copy(update={"note": note.strip()})
 
 
 def claims() -> list[Claim]:
@@ -156,7 +171,8 @@ def claims() -> list[Claim]:
             "Agents with a fovea learn sooner.",
             [
                 Check(
-                    f"16-12-2's steps to a win score of {GOOD:.0%} in our own Pong, over 40-2's,",
+                    f"16-12-2's steps to a win score of {GOOD:.0%} in our own Pong with "
+                    "sticky actions, over 40-2's,",
                     _haste,
                     below=1,
                 )

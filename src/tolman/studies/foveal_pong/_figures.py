@@ -135,7 +135,7 @@ def frontiers(designs: pd.DataFrame) -> Figure:
     for ax, (score, resource) in zip(axes, cells, strict=True):
         for own, kind, marker, line in kinds:
             for frames, alike in own.groupby("frames"):
-                label, ink = f"{kind}, n = {frames}", inks[frames]
+                label, ink = f"{kind}, n = {frames:g}", inks.get(frames, _GREY)
                 face = ink if marker == "D" else "none"
                 ax.plot(alike[resource], alike[score], marker, ms=3.6, c=ink, mfc=face, label=label)
             if curve := fitted(own[resource].to_numpy(float), own[score].to_numpy(float)):

@@ -63,6 +63,7 @@ def measure(run: Run) -> Results:
             **design_of(agent)._asdict(),
             **{score: own.mean() for score, own in wins.items()},
             **{key: value.item() for key, value in plain.drop_vars("win").items()},
+            "sticky_standard_error": pd.Series(wins["sticky_win_score"]).sem(),
             "sparsity": codings[name]["sparsity"].item(),
             "steps_to_60": steps_to_reach(course["win"].mean("game").to_series(), GOOD),
         }

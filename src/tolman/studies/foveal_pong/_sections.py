@@ -9,7 +9,7 @@ import xarray as xr
 from tolman.report import Figure, Section, Table
 
 from . import _figures, _units
-from ._claims import findings
+from ._claims import Verdicts
 from ._designs import CONTROLLED, CONTROLS, DESIGNS, LONGER, PUBLISHED, SHOWN
 from ._results import RESOURCES, SCORES, Results
 
@@ -70,7 +70,7 @@ def costs(results: Results) -> Section:
             "resources",
             "Tables 1 and 2. Resources and win scores.",
             "Counts come from the built networks, with the sparse code computed in full. The "
-            "paper's figures are in brackets.",
+            "paper's figures are in brackets. ± is the standard error of one agent's sticky games.",
             _beside_the_paper(conditions),
         )
     ]
@@ -99,31 +99,28 @@ def controls(results: Results) -> Section | None:
         "controls",
         "What the fovea contributes.",
         "No-gaze lacks the fovea's position and last move, and no-window lacks its view. In both "
-        "the fovea still tracks the ball. 8-2 has no fovea.",
+        "the fovea still tracks the ball. 8-2 has the coarse view alone, and a smaller network.",
         partial(_figures.scores, agents),
         agents[["condition", *SCORES, "tracking"]].reset_index(names="agent"),
     )
     return Section("Controls", text, [figure])
 
 
-def under_sticky_actions(results: Results) -> Section:
-    """The claims that rest on a win score, judged by the other one."""
-    pairs = zip(findings(results.agents), findings(results.agents, "sticky_win_score"), strict=True)
+def under_sticky_actions(verdicts: Verdicts) -> Section | None:
+    """The claims whose numbers depend on which score is used."""
     rows = [
         {"Claim": plain.id, "Text": plain.text}
         | {"Plain": plain.measured, "Verdict": plain.verdict}
         | {"Sticky": sticky.measured, "Verdict, sticky": sticky.verdict}
-        for plain, sticky in pairs
-        if plain.id not in ("FP1", "FP2", "FP4", "FP16") and plain.measured is not None
+        for plain, sticky in verdicts
+        if plain != sticky and plain.measured is not None
     ]
-    distinct = results.agents["distinct_games"]
     text = (
-        "With plain actions, only the moment of the first serve varies from game to game. An "
-        f"agent's test games held from {distinct.min()} to {distinct.max()} different ones, so one "
-        "rally that it happens to repeat can decide its score. Sticky actions make every game new."
+        "With plain actions, only the moment of the first serve varies from game to game, so one "
+        "rally that an agent repeats can decide its score. Sticky actions make every game new."
     )
     table = Table("sticky-claims", "The same rules, by each score.", "", pd.DataFrame(rows))
-    return Section("Skill, or a repeated rally?", text, [table] if rows else [])
+    return Section("Skill, or a repeated rally?", text, [table]) if rows else None
 
 
 def neurons(results: Results, shown: str, maps: xr.DataArray) -> Section:
@@ -179,7 +176,7 @@ def _beside_the_paper(conditions: pd.DataFrame) -> pd.DataFrame:
         cells["Win score"] = f"{own['win_score']:.1%}"
         for (label, ours), theirs in zip(cells.items(), PUBLISHED.get(name, ()), strict=False):
             cells[label] = f"{ours} ({theirs:.1%})" if theirs < 1 else f"{ours} ({theirs:,.0f})"
-        sticky = {"Sticky": f"{own['sticky_win_score']:.1%}"}
+        sticky = {"Sticky": f"{own['sticky_win_score']:.0%} ± {own['sticky_standard_error']:.0%}"}
         return {"Agent": name, "Seeds": int(own["agents"]), **cells, **sticky}
 
     order = sorted(conditions.index, key=lambda name: name not in PUBLISHED)

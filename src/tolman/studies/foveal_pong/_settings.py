@@ -43,7 +43,6 @@ SETTINGS: Table = {
     "size": "quick",
     "recipe": "fast",
     "agent": {"kind": "sparse-q"},
-    "checkpoints": {"every": 100},
     "evaluation": {"interim": 0, "units": False},
     "conditions": {
         name: merged(_agent(DESIGNS[original]), _VARIANTS.get(name, {}))
@@ -62,7 +61,7 @@ def _by_kind(single: Table, foveal: Table) -> Table:
 
 def _fast() -> Table:
     """The dictionaries and the fovea learn from random play. The paddle then learns to return the
-    ball, with a bonus for closing on it, and last to win, from the points alone."""
+    ball, with a bonus for nearing where it will arrive, and last to win, from the points alone."""
     watched, rallied, steps = 131_072, 524_288, 3_145_728
     rally = _stage(
         "rally",
@@ -95,6 +94,7 @@ def _fast() -> Table:
     }
     return {
         "steps": steps,
+        "checkpoints": {"every": 100},
         "world": {"kind": "pong"},
         "agent": {"norm": True, "shared_value": True, "input_gain": 2.0},
         "learner": {
@@ -141,6 +141,7 @@ def _paper() -> Table:
     )
     return {
         "steps": tracked + 3000 * 2000,
+        "checkpoints": {"every": 1000},  # Each save holds the replay.
         "world": {"kind": "atari"},
         "agent": {
             "norm": False,
@@ -169,6 +170,24 @@ def _paper() -> Table:
 
 
 RECIPES = {"fast": _fast(), "paper": _paper()}
+
+
+def refitted(phases: list[Table], steps: int) -> list[Table]:
+    """A recipe's stages for any length of training.
+
+    The last stage has at least half of the steps. If its step size falls, that ends with them.
+    """
+    latest = [steps // 2 * number // len(phases) for number in range(1, len(phases) + 1)]
+    *earlier, last = (
+        phase | {"start": min(phase["start"], own)}
+        for phase, own in zip(phases, latest, strict=True)
+    )
+    if planned := last["learner"].get("learning_rate_steps"):
+        schedules, length = ("learning_rate_steps", "epsilon_steps"), steps - last["start"]
+        last["learner"] = last["learner"] | {
+            key: last["learner"][key] * length // planned for key in schedules
+        }
+    return [*earlier, last]
 
 
 def _size(seeds: int, only: list[str], games: int, longest: int, checkpoints: int) -> Table:

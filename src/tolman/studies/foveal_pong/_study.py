@@ -4,13 +4,14 @@ from typing import final
 
 import pandas as pd
 
-from tolman.lab import FEWEST_AGENTS, Analysis, Experiment, Run, Study, Table, TrainedAgent
+from tolman.data import InputError
+from tolman.lab import FEWEST_AGENTS, Analysis, Experiment, Run, Setup, Study, Table, TrainedAgent
 from tolman.report import Report
 
 from . import _measures, _sections
-from ._claims import findings
+from ._claims import Verdicts, by_both_scores, with_sticky_note
 from ._results import Results, further_games, measure
-from ._settings import RECIPES, SETTINGS, SIZES
+from ._settings import RECIPES, SETTINGS, SIZES, refitted
 
 _QUESTION = (
     "An eye sees sharply only at its centre, and moves. Can an agent with a coarse view of the "
@@ -32,27 +33,36 @@ class FovealPong(Study):
 
     name = "foveal-pong"
     summary = "Does a coarse view with a moving fovea play Pong as well as a sharp view?"
-    times = {"smoke": "1 min", "quick": "3 min", "paper": "4 hours"}
+    times = {"smoke": "1 min", "quick": "4 min", "paper": "5 hours"}
     settings = SETTINGS
     choices = {"size": SIZES, "recipe": RECIPES}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
-        """Size `smoke` takes a few updates, and short training draws the stages in."""
+        """Size `smoke` takes a few updates, and the recipe's stages adapt to other `steps`."""
         whole = super().experiment(file, changes, place)
         if whole.size == "smoke":
             whole = whole.capped(8 * whole.learner.steps_per_update)
-        conditions = {name: _drawn_in(own, whole.steps) for name, own in whole.conditions.items()}
-        return whole.model_copy(update={"conditions": conditions})
+        usual = RECIPES[whole.recipe]["conditions"]
+        conditions = {
+            name: own | {"phases": refitted(own["phases"], own.get("steps", whole.steps))}
+            if name in usual and own.get("phases") == usual[name]["phases"]
+            else own
+            for name, own in whole.conditions.items()
+        }
+        whole = whole.model_copy(update={"conditions": conditions})
+        for name in whole.only or conditions:
+            _refuse_other_parts(whole.setup(name, place), f"{place}, condition `{name}`")
+        return whole
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         results = measure(run)
-        foveal, single = _pair(results)
+        verdicts, (foveal, single) = by_both_scores(results.agents), _pair(results)
         shown = explore or next(a for a in run.agents.values() if a.condition == (foveal or single))
         (maps,) = run.measure(_measures.ball_maps, [shown], games=max(2, further_games(run) // 2))
         sections = [
             _sections.play(results),
             _sections.costs(results),
-            _sections.under_sticky_actions(results),
+            _sections.under_sticky_actions(verdicts),
             _sections.controls(results),
             _sections.neurons(results, shown.name, maps["heatmap"]),
         ]
@@ -61,21 +71,26 @@ class FovealPong(Study):
             _QUESTION,
             _answer(results.conditions().loc[[name for name in (foveal, single) if name]]),
             headline=_sections.headline(results),
-            findings=findings(results.agents),
-            caveat=_caveat(run, results),
+            findings=[with_sticky_note(*pair) for pair in verdicts],
+            caveat=_caveat(run, results, verdicts),
             sections=[section for section in sections if section],
             citation=_CITATION,
         )
         return Analysis(results.agents.drop(columns="condition").to_dict("index"), report)
 
 
-def _drawn_in(condition: Table, steps: int) -> Table:
-    """A condition whose last stage has at least half of the steps."""
-    phases, half = condition.get("phases"), condition.get("steps", steps) // 2
-    if not phases or phases[-1].get("start", 0) <= half:
-        return condition
-    starts = (half * number // len(phases) for number in range(1, len(phases) + 1))
-    return condition | {"phases": [p | {"start": s} for p, s in zip(phases, starts, strict=True)]}
+def _refuse_other_parts(setup: Setup, place: str) -> None:
+    """The measures read these parts, and would find out only after the training."""
+    senses = {sense.label: sense.kind for sense in setup.senses}
+    game = setup.world.model_dump().get("game", setup.world.kind)
+    needs = {
+        "the game of Pong": game == "pong",
+        "the agent `sparse-q`": setup.agent.kind == "sparse-q",
+        "a sense `periphery`": senses.get("periphery") == "periphery",
+        "a `frame-stack` of it named `court`": senses.get("court") == "frame-stack",
+    }
+    for need in (need for need, is_met in needs.items() if not is_met):
+        raise InputError(f"{place}: the study needs {need}. For other parts, leave out `study`.")
 
 
 def _pair(results: Results) -> tuple[str, str]:
@@ -87,21 +102,26 @@ def _pair(results: Results) -> tuple[str, str]:
 
 def _answer(pair: pd.DataFrame) -> str:
     return " ".join(
-        f"{'With' if own.window else 'Without'} a fovea, {name} has {own.neurons:,.0f} neurons and "
-        f"wins {own.win_score:.0%} of its points on the Atari cartridge, or "
-        f"{own.sticky_win_score:.0%} with sticky actions."
+        f"{'With' if own.window else 'Without'} a fovea, {name} has {own.neurons:,.0f} neurons. On "
+        f"the Atari cartridge it wins {own.win_score:.0%} of its points with plain actions, and "
+        f"{own.sticky_win_score:.0%} with sticky ones, which make every game new."
         for name, own in pair.iterrows()
     )
 
 
-def _caveat(run: Run, results: Results) -> str:
-    games, notes = run.experiment.evaluation.episodes, []
-    notes.append(
-        f"Each agent played {games} games on the cartridge, and {further_games(run)} more with "
-        "sticky actions."
-    )
-    if any(agent.setup.world.kind == "pong" for agent in run.agents.values()):
-        notes.append("Training took place in our own Pong.")
+def _caveat(run: Run, results: Results, verdicts: Verdicts) -> str:
+    notes = [
+        f"Of an agent's {run.experiment.evaluation.episodes} plain games, at most "
+        f"{results.agents['distinct_games'].max()} differ, and training met the same starts. Each "
+        f"agent also played {further_games(run)} sticky games."
+    ]
+    if turned := [plain.id for plain, sticky in verdicts if plain.verdict != sticky.verdict]:
+        notes.append(f"Sticky actions change the verdict on {', '.join(turned)}.")
+    if run.experiment.recipe == "fast":
+        notes.append(
+            "The learner is not the paper's: it trained in our own Pong, at first with a bonus "
+            "worked out from the ball's true path, which may help poor views most."
+        )
     if unfinished := results.agents["unfinished_games"].sum():
         notes.append(f"Time ran out in {unfinished} plain games, which count as they stood.")
     if results.conditions()["agents"].min() < FEWEST_AGENTS:

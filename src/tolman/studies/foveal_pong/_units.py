@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from tolman import plots
 
 _COLUMNS = 8
+_CELL = 6  # Pixels along a weight's side.
 
 
 def dictionaries(coding: xr.Dataset) -> Figure:
@@ -33,8 +34,13 @@ def ball_maps(maps: xr.DataArray) -> Figure:
 
 
 def _sheet(fields: np.ndarray) -> np.ndarray:
-    """Fields (neuron, row, column, frame) as one picture, with gaps of NaN between neurons."""
-    tiles = np.concatenate(np.moveaxis(fields, 3, 0), axis=2)
-    tiles = np.pad(tiles, ((0, -len(tiles) % _COLUMNS), (0, 1), (0, 1)), constant_values=np.nan)
+    """Fields (neuron, row, column, frame) as one picture, with gaps of NaN."""
+
+    def spaced(array: np.ndarray, *after: int) -> np.ndarray:
+        return np.pad(array, [(0, gap) for gap in after], constant_values=np.nan)
+
+    enlarged = fields.repeat(_CELL, axis=1).repeat(_CELL, axis=2)
+    tiles = np.concatenate(np.moveaxis(spaced(enlarged, 0, 0, 1, 0), 3, 0), axis=2)
+    tiles = spaced(tiles, -len(tiles) % _COLUMNS, _CELL, _CELL)
     rows = tiles.reshape(-1, _COLUMNS, *tiles.shape[1:]).swapaxes(1, 2)
-    return rows.reshape(-1, _COLUMNS * tiles.shape[2])[:-1, :-1]
+    return rows.reshape(-1, _COLUMNS * tiles.shape[2])[:-_CELL, : -_CELL - 1]
