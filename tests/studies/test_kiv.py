@@ -77,6 +77,15 @@ def test_stopped_runs_count_and_one_harmful_part_fails_a_claim():
     assert judged(OF_AGENTS, "K11", agents).verdict == "undecided"
 
 
+@pytest.mark.parametrize(("saved", "verdict"), [(0, "holds"), (0.4, "fails")])
+def test_any_sure_saving_in_the_open_arena_fails_its_control(saved, verdict):
+    paths = {"learning": (50, 5), "no-learning": (100, 4)}
+    agents = by_agent(trials(paths | dict.fromkeys(["open", "open-no-learning"], (18, 4))))
+    for name, steps in {"open": 18, "open-no-learning": 18 + saved}.items():
+        agents.loc[agents["condition"] == name, "path_length"] = steps + np.arange(4) / 10
+    assert judged(OF_AGENTS, "K7", agents).verdict == verdict
+
+
 def test_random_arenas_are_compared_in_pairs():
     table = trials({"random": (40, 30), "random-cure": (40, 22), "random-no-learning": (50, 20)})
     arenas = _arenas(table, by_agent(table))
@@ -85,6 +94,13 @@ def test_random_arenas_are_compared_in_pairs():
     assert gain.verdict == "fails" and np.isclose(gain.measured, 41.5 / 51.5)
 
 
-def test_the_study_refuses_another_agent():
-    with pytest.raises(InputError, match="needs the agent `kiv`"):
-        resolve("kiv", {"agent": {"kind": "gru"}})
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"agent": {"kind": "gru"}}, "needs the agent `kiv`"),
+        ({"world": {"goal": [80, 60]}}, "learns nothing"),
+    ],
+)
+def test_the_study_refuses_what_it_cannot_measure(changes, message):
+    with pytest.raises(InputError, match=message):
+        resolve("kiv", changes)

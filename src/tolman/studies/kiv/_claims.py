@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tolman.analysis import bootstrap_interval
 from tolman.lab import Check, Claim, Measures, judge
 from tolman.report import Finding
 
@@ -25,7 +26,7 @@ def _worst(label: str, name: str, pooled: Callable[[np.ndarray], Any], **bounds:
 
 
 def _mean(agents: Measures, condition: str, name: str = "path_length") -> float:
-    values = agents[name][agents.conditions == condition]
+    values = agents.of(condition)[name]
     values = values[~np.isnan(values)]
     return values.mean() if len(values) else np.nan
 
@@ -51,6 +52,13 @@ def _gain_left(agents: Measures) -> float:
 
 _saved = _excess(NO_LEARNING, LEARNING)
 _saved_nearby = _excess(NO_LEARNING, LEARNING, "path_length_nearest")
+_saved_in_open = _excess("open-no-learning", "open")
+
+
+def _least_saved_in_open(agents: Measures) -> float:
+    low, _ = bootstrap_interval(lambda drawn: _saved_in_open(agents.take(drawn)), agents.conditions)
+    return low
+
 
 # fmt: off
 OF_NETWORKS = (
@@ -107,10 +115,12 @@ OF_AGENTS = (
         Check("The success rate", partial(_mean, condition=LEARNING, name="success_rate"),
               at_least=0.9),
     ], paper="About a half", compares=[LEARNING, NO_LEARNING]),
-    Claim("K7", "The gain is small near home.", [
+    Claim("K7", "The gain is small near home, and there is none in an open arena.", [
         Check("The excess of steps saved on far goals over those on the nearest",
               lambda agents: _saved(agents) - _saved_nearby(agents), above=0),
-        Check("The number saved in the open arena", _excess("open-no-learning", "open"), below=1),
+        Check("The number saved in the open arena", _saved_in_open, below=1),
+        Check("The low end of that number's interval", _least_saved_in_open, at_most=0,
+              resampled=False),
     ], paper="“Relatively small”", compares=[LEARNING, NO_LEARNING, "open", "open-no-learning"]),
     Claim("K8", "What was learned matters: shuffling the stored fields lengthens the path.", [
         Check("The ratio of the shuffled path to the learned one",

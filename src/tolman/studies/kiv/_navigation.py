@@ -120,7 +120,8 @@ def controls(results: Results) -> Section:
         "controls",
         "Steps to far goals, with one thing changed.",
         "A dot is an agent, and a bar the 95% interval of the mean. Black bars differ from "
-        "“learning” and grey ones do not, with no correction for the number of comparisons.",
+        "“learning” and grey ones do not, with no correction for the number of comparisons. "
+        "Colours only name a condition.",
         partial(_draw_controls, table, paths),
         table,
     )

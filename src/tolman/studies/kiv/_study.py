@@ -36,7 +36,7 @@ class Kiv(Study):
     choices = {"size": SIZES}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
-        """Its measures need the agent `kiv`, and a goal in every test."""
+        """Its measures need the agent `kiv`, a goal in every test, and none in training."""
         whole = super().experiment(file, changes, place)
         for condition in whole.only or whole.conditions:
             setup = whole.setup(condition, place)
@@ -46,6 +46,11 @@ class Kiv(Study):
                 raise InputError(
                     f"{place}, condition `{condition}`: the study `kiv` needs the agent `kiv`, and "
                     "a `lattice-arena` with a goal in each probe. Otherwise, remove `study`."
+                )
+            if getattr(setup.world, "goal", None):
+                raise InputError(
+                    f"{place}, condition `{condition}`: with a `world.goal` the agent does not "
+                    "explore, and so learns nothing. Give the goal to a probe instead."
                 )
         return whole
 
@@ -78,6 +83,9 @@ def _answer(results: Results) -> Iterator[str]:
         yield "Without both `learning` and `no-learning`, the run cannot say what learning gains."
         return
     learned, unlearned = (results.of(name)["path_length"] for name in (LEARNING, NO_LEARNING))
+    if learned.isna().all():
+        yield "No test has a far goal, so the run cannot say what learning gains on them."
+        return
     silenced = results.of(LEARNING)["path_length_silenced"].mean()
     yield (
         f"Agents that have explored reach far goals in {learned.mean():.0f} steps, against "
@@ -87,7 +95,7 @@ def _answer(results: Results) -> Iterator[str]:
         regular = results.of("limit-cycle")["path_length"]
         _, low, high, _ = difference_interval(regular, learned)
         verdict = "helps" if low > 0 else "does harm" if high < 0 else "makes no clear difference"
-        yield f"With a limit cycle instead they take {regular.mean():.0f}, so chaos {verdict}."
+        yield f"With a limit cycle they take {regular.mean():.0f}: on such goals, chaos {verdict}."
     if results.has("random", "random-no-learning"):
         means = results.arenas.mean()
         yield (
