@@ -4,10 +4,12 @@ import jax.random as jr
 import numpy as np
 import pytest
 
+from tolman import nets
 from tolman.agents import GRU, KIV
+from tolman.agents._kiv._agent import Knowledge, _Memory
 from tolman.agents._kiv._memories import Store, aversion, beacon_field, recalled_field, turned_aside
 from tolman.agents._kiv._reflexes import Track, avoid, follow_wall
-from tolman.core import Bearings, Environment
+from tolman.core import Bearings, Environment, Response
 from tolman.data import InputError
 from tolman.learners import Hebbian
 from tolman.senses import Compass
@@ -86,6 +88,26 @@ def test_aversion_and_the_sidestep():
     np.testing.assert_allclose(jax.jit(aversion)(mishaps, jnp.ones(1)), expected, atol=1e-6)
     turn = jax.jit(jax.vmap(turned_aside, (0, None)))
     assert turn(jnp.array([[-3.0, -1], [2, 1]]), jnp.array([1.0, 0])).tolist() == [[0, -4], [2, 1]]
+
+
+def test_only_reinforcement_changes_weights_and_no_beacon_is_laid_on_the_edge():
+    @jax.jit
+    def learned(reinforcement, on_edge):
+        areas = dict.fromkeys(["cortex", "hippocampus"], nets.KIII.naive(4))
+        stores = Store.empty(2, 2, 1), Store.empty(2, 4, 2), Store.empty(2, 4, 8)
+        layers = dict.fromkeys(areas, jnp.array([4.0, 3, 1, 0]))
+        layers |= {"field": jnp.ones(2), "reinforcement": jnp.full(1, reinforcement)}
+        memory = _Memory({}, {}, Track.start(), (jnp.ones(4), jnp.ones(8)))
+        seen = {"compass": jnp.array([3.0, 3, 0, 0, EAST, 1, on_edge])}
+        known = Knowledge(nets.KIV(areas), {}, jnp.uint32(0), *stores)
+        known = KIV().learn(known, seen, Response(memory, {}, layers), 0.02, 0.6)
+        counts = [own.added for own in (known.beacons, known.places, known.mishaps)]
+        return jnp.array([*(k.lateral[0, 1] for k in known.network.areas.values()), *counts])
+
+    naive, grown = 0.2 / 3, 0.2 / 3 + 0.02 * 2 * 1  # The excesses over the mean are 2 and 1.
+    np.testing.assert_allclose(learned(0.0, 0.0), [naive, naive, 0, 1, 0], rtol=1e-6)
+    np.testing.assert_allclose(learned(1.0, 0.0), [grown, grown, 1, 1, 1], rtol=1e-6)
+    np.testing.assert_allclose(learned(1.0, 1.0), [grown, grown, 0, 1, 1], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
