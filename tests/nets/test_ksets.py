@@ -125,6 +125,8 @@ def test_habituation_and_patterns():
 def test_parts_that_do_not_fit_are_refused(chain):
     with pytest.raises(ValueError, match="must join existing nodes"):
         KIII.naive(2, links=(Link((0, "E1"), (3, "E1"), 1.0, 5),))
+    with pytest.raises(ValueError, match="Name a layer, from 0 to 2"):
+        KIII.naive(2, memory=3)
     with pytest.raises(ValueError, match="this KIII's `start`"):
         KIII.naive(2).rest(chain[1], 10)
     with pytest.raises(ValueError, match="settle"):

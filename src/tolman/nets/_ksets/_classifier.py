@@ -32,8 +32,8 @@ class KIIIClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     it depends on its own sample alone.
 
     Args:
-        channels: The fewest channels. A feature, scaled to its range in `fit`, drives one channel.
-            With half as many features or fewer, each is spread over several as a population code.
+        channels: With half as many features or fewer, they are spread over this many channels as
+            population codes. Otherwise each drives one. All are scaled to their range in `fit`.
         cycles: Theta cycles over which a pattern is averaged. More of them average the chaos out.
         gain: 1 is chaotic, 0.75 a limit cycle and 0.5 a fixed point.
         rate: Hebb's learning rate.

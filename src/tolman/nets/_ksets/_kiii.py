@@ -101,7 +101,7 @@ class KIII(eqx.Module):
             raise ValueError(f"`lateral` has the shape {self.lateral.shape}. Give a square matrix.")
         count = len(self.layers)
         if not 0 <= self.memory < count:
-            raise ValueError(f"`memory` is {self.memory}. Name a layer, from 0 to {count - 1}.")
+            raise _no_such_layer(self.memory, count)
         for link in self.links:
             known = (0 <= layer < count and node in _NODES for layer, node in link[:2])
             if link.steps < 1 or not all(known):
@@ -118,6 +118,8 @@ class KIII(eqx.Module):
         memory: int = 1,
     ) -> Self:
         """A KIII that has learned nothing: its lateral weights are all equal."""
+        if not 0 <= memory < len(layers):
+            raise _no_such_layer(memory, len(layers))
         each = layers[memory].lateral_excitation / max(channels - 1, 1)
         return cls(each * (1 - jnp.eye(channels)), jnp.asarray(gain, float), layers, links, memory)
 
@@ -238,6 +240,10 @@ class KIII(eqx.Module):
             [*shapes, (steps * depth * eeg, width)], *(jnp.asarray(a, jnp.float32) for a in given)
         )
         return Stretch(KIIIState(*after), power[0], relayed[:, 0], states.reshape(-1, depth, width))
+
+
+def _no_such_layer(memory: int, layers: int) -> ValueError:
+    return ValueError(f"`memory` is {memory}. Name a layer, from 0 to {layers - 1}.")
 
 
 def _row(node: Node) -> int:
