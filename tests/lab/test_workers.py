@@ -81,12 +81,13 @@ def test_agents_that_crash_or_diverge_are_named_and_the_others_finish(
     toy_jobs, tmp_path, desk, unbroken_toys, contents, monkeypatch
 ):
     monkeypatch.setattr("tolman.lab._workers._TRIES", 2)
-    fates = {name: {"learner": {"fate": name}} for name in ("crash", "diverge")}
+    fates = {name: {"learner": {"fate": name}} for name in ("crash", "diverge", "raise")}
     jobs = toy_jobs(tmp_path, seeds=1, conditions=fates | {"default": {}}, **desk.setting)
     with at_work(tmp_path, "local", 1, None, Console(quiet=True)) as target:
         failures = raise_population(jobs, target, Console(quiet=True))
         assert tolman.status(tmp_path).driver.startswith(f"process {os.getpid()} on ")
-    assert sorted(failures) == ["crash-0", "diverge-0"]
+    assert sorted(failures) == ["crash-0", "diverge-0", "raise-0"]
+    assert failures["raise-0"] == "ValueError: the simulator broke"
     assert "died 2 times" in failures["crash-0"] and "finite" in failures["diverge-0"]
     assert os.name == "nt" or "exit status 7" in failures["crash-0"]
     own = "agents/default-0"

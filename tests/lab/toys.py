@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import jax
@@ -85,11 +86,13 @@ class Drift(Learner):
         return (brain, key, tag, count + 1, replay), Episodes(done, done, done * 10, reward)
 
     def _on_host(self, tag, number):
-        with Path(self.desk, "log").open("a") as log:
+        with suppress(OSError), Path(self.desk, "log").open("a") as log:
             log.write(f"{tag} {number} {os.getpid()}\n")
         time.sleep(self.pause)
         if self.fate == "crash" and number == 15:
             os._exit(7)
+        if self.fate == "raise":
+            raise ValueError("the simulator broke")
         while number == 25 and Path(self.desk, "hold").exists():
             time.sleep(0.05)
 

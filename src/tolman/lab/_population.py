@@ -96,5 +96,7 @@ def _cause(future: Future) -> str:
     """Why a finished task failed, if it did."""
     if (error := future.exception()) is None:
         return ""
+    if "Traceback (most recent call last)" in str(error):  # From a world that runs on the host.
+        return str(error).strip().splitlines()[-1]
     is_plain = isinstance(error, InputError | WorkError | OSError) and str(error)
     return str(error) if is_plain else f"{error} ({type(error).__name__})"
