@@ -182,10 +182,11 @@ class ObstacleMaze(World):
         return trials.floors[trial].route(np.array(start), trials.goals[trials.goal[trial]])
 
     def shaping_note(self) -> str:
+        turning = f", and paid up to {self.turn_cost:g} for turning" * (self.turn_cost > 0)
         return self.shaping * (
             "Training used reward shaping: each step also earned a tenth of its progress along the "
-            "shortest route that keeps clear of the obstacles. Agents could not sense it, and no "
-            "score includes it."
+            f"shortest route that keeps clear of the obstacles{turning}. Agents could not sense "
+            "it, and no score includes it."
         )
 
     @property

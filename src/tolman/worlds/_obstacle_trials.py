@@ -7,6 +7,8 @@ from itertools import count
 
 import numpy as np
 
+from tolman.data import InputError
+
 from ._obstacles import GOAL, POINTS, REACH, START, Floor, number_of
 
 _STARTS = 64
@@ -37,8 +39,8 @@ class Trials:
             return np.random.default_rng([seed, *path])
 
         home = next(filter(_suits_home, (Floor(stream(0, n)) for n in count())))
-        spots = stream(1).permutation(POINTS[home.gaps >= REACH])[: sum(goals)]
-        self.goals = np.vstack([GOAL, spots[::-1]]).astype(np.float32)
+        spots = stream(1).permutation(POINTS[home.gaps >= REACH])
+        self.goals = np.vstack([GOAL, *_split_goals(spots, goals)]).astype(np.float32)
         """The corner, then the training, validation and held-out goals."""
         others = [Floor(stream(2, split, n)) for split in Split for n in range(layouts[split])]
         self.floors = [*[home] * len(self.goals), *others]
@@ -67,6 +69,17 @@ class Trials:
 
 
 trials_of = lru_cache(maxsize=4)(Trials)
+
+
+def _split_goals(spots: np.ndarray, counts: tuple[int, ...]) -> list[np.ndarray]:
+    """No other goal's disc overlaps a held-out one's, or holds a validation goal's centre."""
+    chosen = []
+    for split, apart in zip(reversed(Split), (2 * REACH, REACH, 0), strict=True):
+        if len(spots) < counts[split]:
+            raise InputError("`goals` leaves no room to keep held-out goals apart. Ask for fewer.")
+        chosen.append(spots[: counts[split]])
+        spots = spots[np.linalg.norm(spots[:, None] - chosen[-1], axis=-1).min(axis=1) > apart]
+    return chosen[::-1]
 
 
 def _suits_home(floor: Floor) -> bool:

@@ -46,7 +46,7 @@ def sampled(agent: TrainedAgent, probe: int = 0, checkpoint: int = -1) -> Record
     name = list(agent.stage().probes)[probe]
     episodes = max(SAMPLED_EPISODES, 2 * agent.setup.evaluation.episodes)
     return agent.record(
-        checkpoint, probes=[name], greedy=False, episodes=episodes, layers=["state"]
+        checkpoint, probes=[name], greedy=False, episodes=episodes, layers=["state"], units=True
     )
 
 
@@ -62,7 +62,8 @@ def navigation(agent: TrainedAgent) -> xr.Dataset:
         found |= {f"{name}.{key}": value for key, value in scores(episodes).items()}
     if {"swapped", "training"} <= probes.keys():
         found["goal_r2"] = _goal_decoding(probes["training"], probes[first])
-        found["goals_unfound"] = 1 - agent.brain().weights.explored.contexts.found.mean()
+        was_found = agent.brain().weights.explored.contexts.found
+        found["goals_unfound"] = 1 - was_found[-maze_of(agent).goals[-1] :].mean()
     return xr.Dataset(found)
 
 

@@ -34,7 +34,7 @@ def _parts(circuits: pd.DataFrame, settled: pd.DataFrame) -> list[Finding]:
         ),
         _judged(
             "C2",
-            "The modules make grids.",
+            "The default modules make grids.",
             circuits,
             _mean("The median grid score", "grid_score", above=0.8),
             _mean("The worst module's relative error of spacing", "spacing_error", below=0.1),
@@ -43,7 +43,7 @@ def _parts(circuits: pd.DataFrame, settled: pd.DataFrame) -> list[Finding]:
         ),
         _judged(
             "C3",
-            "The modules integrate paths.",
+            "The default modules integrate paths.",
             circuits,
             _mean("A module's median error after 200 steps", "position_error", below=0.4),
             _mean(
@@ -113,7 +113,7 @@ def _navigation(agents: pd.DataFrame) -> list[Finding]:
                 goals,
                 {
                     "Success with a zero code": "blank.success_rate",
-                    "The share of goals that the walk never found": "goals_unfound",
+                    "The share of held-out goals that the walk never found": "goals_unfound",
                 },
             ),
         ),
@@ -123,11 +123,10 @@ def _navigation(agents: pd.DataFrame) -> list[Finding]:
 def _maps(agents: pd.DataFrame) -> list[Finding]:
     fixed, goals = _of(agents, FIXED), _of(agents, GOALS)
 
-    def lead(own: str, control: str) -> MeanInterval:
-        return mean_interval(_column(goals, own) - _column(goals, control))
+    def lead(own: str, control: str, rows: pd.DataFrame = goals) -> MeanInterval:
+        return mean_interval(_column(rows, own) - _column(rows, control))
 
     excess = "The percentage of steps in a bin at a bend less that in the route's other bins"
-    controls = {"For a random walk": "bend_excess_aimless", "p, with labels permuted": "bend_p"}
     return [
         _judged(
             "C12",
@@ -148,8 +147,11 @@ def _maps(agents: pd.DataFrame) -> list[Finding]:
             "C13",
             "Hot spots lie at turns.",
             fixed,
-            leads={excess: mean_interval(_column(fixed, "bend_excess"))},
-            beside=_beside(fixed, controls),
+            leads={
+                excess: mean_interval(_column(fixed, "bend_excess")),
+                "Its lead over a random walk's": lead("bend_excess", "bend_excess_aimless", fixed),
+            },
+            beside=_beside(fixed, {"p, with labels permuted": "bend_p"}),
         ),
         _judged(
             "C14",
@@ -189,7 +191,7 @@ def _judged(
         first = next(iter(leads.values()))
         changes["interval"] = finding.interval if checks else (float(first.low), float(first.high))
         is_lost = any(own.high < 0 for own in leads.values())
-        is_open = any(own.low <= 0 <= own.high for own in leads.values())
+        is_open = not all(own.low > 0 for own in leads.values())
         if is_open and not is_lost and all(c.passes(c.statistic(agents)) for c in checks):
             note = f"An interval spans zero. {changes['note']}".strip()
             changes |= {"verdict": "undecided", "note": note}

@@ -8,6 +8,7 @@ from tolman.lab import Analysis, Run, Study, TrainedAgent
 from tolman.report import Report
 
 from . import _sections
+from ._behaviour import maze_of
 from ._claims import findings
 from ._results import measure
 from ._settings import FIXED, FULL, GOALS, SETTINGS, SIZES
@@ -40,7 +41,7 @@ class CognitiveMap(Study):
         results = measure(run, explore)
         table = results.table
         sections = _sections.navigation(results), _sections.heat_maps(results)
-        caveat = "The paper gives no sizes, learner or scores, so these and the rules are ours."
+        caveat = _caveat(next(iter(run.agents.values())))
         if not set(SETTINGS["conditions"]) <= set(table["condition"]):
             caveat += " Some claims need the conditions of `--size paper`."
         report = Report(
@@ -55,6 +56,16 @@ class CognitiveMap(Study):
         )
         rows = table.drop(columns="condition").iterrows()
         return Analysis({str(name): row.dropna().to_dict() for name, row in rows}, report)
+
+
+def _caveat(agent: TrainedAgent) -> str:
+    maze = maze_of(agent)
+    return (
+        "The paper gives no sizes, learner or scores, so these and the rules are ours. They were "
+        f"chosen for the full model. Agents train on {maze.layouts[0]} layouts or {maze.goals[0]} "
+        f"goals, and {maze.scatter:.0%} of those episodes start anywhere. Shaping along a true "
+        "route comes close to a teacher that marks each move, and a cost of turning bears on C13."
+    )
 
 
 def _answer(table: pd.DataFrame) -> str:
