@@ -73,6 +73,11 @@ class QNetwork(Agent):
         def norm(units: int) -> LayerNorm | BatchNorm | None:
             if self.norm == "none":
                 return None
+            if self.norm == "layer" and units == 1:
+                raise InputError(
+                    "Layer norm would make a layer of one unit or channel constant. Widen it, or "
+                    'set `agent.norm = "none"`.'
+                )
             return LayerNorm.start(units) if self.norm == "layer" else BatchNorm.start(units)
 
         def dense(inputs: int, outputs: int, gain: float) -> Dense:

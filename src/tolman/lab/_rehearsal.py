@@ -47,6 +47,8 @@ def rehearse(jobs: Sequence[Job], place: str) -> bool:
 def _carried_over(job: Job, stage: Stage, earlier: State) -> State:
     """The shapes of a stage's state, which an `earlier` stage's must be able to become."""
     learner, environment, agent = stage.parts
+    if learner.kind != job.setup.learner.kind:
+        raise InputError("it changes the learner's `kind`. Make that a condition instead.")
     if agent.only_learner not in ("", learner.kind):
         raise InputError(
             f"The learner `{learner.kind}` cannot train the agent `{agent.kind}`. Set "
