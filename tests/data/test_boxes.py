@@ -122,6 +122,28 @@ def test_other_ways_to_name_a_set(coco, yolo, tmp_path):
     assert contents(read(yolo)) == EXPECTED
 
 
+def test_darknet_lists_give_the_splits(yolo, tmp_path):
+    (flat := tmp_path / "darknet" / "obj").mkdir(parents=True)
+    for path in [*yolo.rglob("*.png"), *yolo.rglob("*.txt")]:
+        shutil.copy(path, flat)
+    lists = {"train.txt": "data/obj/a.png\ndata/obj/b.png\n", "valid.txt": "./obj/c.png"}
+    for name, text in (lists | {"obj.names": "car\nno"}).items():
+        (flat.parent / name).write_text(text)
+    assert contents(read(flat.parent)) == EXPECTED
+
+
+def test_strays_are_skipped_and_doubtful_folders_refused(yolo):
+    (yolo / "data.yaml").unlink()
+    (yolo / "classes.txt").write_text("car\nno")
+    picture(yolo / "preview.png")
+    picture(yolo / "train" / "images" / ".ipynb_checkpoints" / "a-checkpoint.png")
+    (yolo / "valid").rename(yolo / "eval")
+    assert contents(read(yolo)) == EXPECTED
+    (yolo / "eval").rename(yolo / "holdout")
+    with pytest.raises(InputError, match=r"holdout.images holds labelled images of no known split"):
+        read(yolo)
+
+
 def test_labels_as_people_type_them(yolo):
     text = "\ufeff# a note\r\n0.0\t0,35 0,35 0,5 0,5 \r\n\r\n1 .875 .625 2.5e-1 .75"
     (yolo / "train" / "labels" / "a.txt").write_text(text, encoding="utf-8", newline="")
@@ -132,9 +154,9 @@ def test_empty_labels_are_images_without_objects(yolo):
     for path in yolo.rglob("*.txt"):
         path.write_text("")
     assert [own.boxes for own in read(yolo).splits["train"]] == [(), ()]
-    for path in yolo.rglob("*.txt"):
+    for path in yolo.glob("train/labels/*.txt"):
         path.unlink()
-    with pytest.raises(InputError, match=r"data.yaml has no labels"):
+    with pytest.raises(InputError, match=r"data.yaml has no labels in .*train.labels"):
         read(yolo)
 
 
@@ -241,6 +263,8 @@ def test_the_input_and_other_files_are_never_written_over(coco, yolo):
             check_new_folder(out, source, read(source))
     with pytest.raises(InputError, match="exists already"):
         check_new_folder(yolo, coco, read(coco))
+    with pytest.raises(InputError, match="Cannot write to"):
+        check_new_folder(yolo / "data.yaml" / "out", coco, read(coco))
 
 
 def test_a_failed_write_leaves_nothing(coco, tmp_path):

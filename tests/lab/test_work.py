@@ -53,6 +53,7 @@ class Counting(lab.Work):
 
     def prepare(self, shared):
         lab.save_tree(shared / "start.safetensors", {"start": np.array(1000.0)})
+        return []
 
     def trainee(self, shared, seed, gpu):
         return Counter(lab.load_arrays(shared / "start.safetensors")[0]["start"], self.stride)
@@ -112,6 +113,13 @@ def test_a_stopped_run_goes_on_and_gains_agents(count, tmp_path):
     assert run.metrics["total"].to_dict() == {"slow-0": 1060, "fast-0": 1180}
     assert run.agent("slow-0").progress.values.tolist() == [[25, 1025], [50, 1050], [60, 1060]]
     assert tolman.status(tmp_path).is_reported
+
+
+def test_some_conditions_may_have_fewer_seeds(count, tmp_path):
+    assert list(count(seeds=2, most_seeds={"sl": 1}).agents) == ["slow-0", "fast-0", "fast-1"]
+    assert tolman.status(tmp_path).is_reported
+    with pytest.raises(InputError, match="no condition that starts with `x`"):
+        count(most_seeds={"x": 1})
 
 
 def test_damage_is_mended(count, tmp_path):

@@ -178,6 +178,7 @@ def test_a_set_without_three_splits_gets_them(tmp_path):
     everything = list(map(sample, range(25)))
     assert sizes(train=everything[:20]) == [14, 2, 4]
     assert sizes(train=everything[:20], val=everything[20:]) == [18, 2, 5]
+    assert sizes(train=everything[:20], val=everything[20:], test=everything[20:]) == [18, 2, 5]
     with pytest.raises(InputError, match="no boxes for the `train` split"):
         sizes(train=everything[:2])
 

@@ -149,7 +149,8 @@ def test_the_study_at_smoke_size(tmp_path, monkeypatch):
     shared = tmp_path / "shared"
     trained, made = file(shared, "vae").stat().st_mtime_ns, file(shared, "generated-0").read_bytes()
     file(shared, "generated-0").write_text("lost")
-    resolve("augmentation", {"size": "smoke"})[1].prepare(shared)
+    (finding,) = resolve("augmentation", {"size": "smoke"})[1].prepare(shared)
+    assert "generated-0.safetensors is missing or damaged" in finding
     assert file(shared, "vae").stat().st_mtime_ns == trained
     assert sorted(file(shared, "generated-0").read_bytes()) == sorted(
         made

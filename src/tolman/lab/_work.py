@@ -1,15 +1,15 @@
 """The settings of a study whose agents do not live in a world, and what such a study supplies."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, Protocol, Self
+from typing import Annotated, Any, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
 import xarray as xr
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from tolman.data import InputError
 
-from ._experiment import Design
+from ._experiment import Design, Subject
 from ._tables import merged
 from ._validation import validated
 
@@ -52,13 +52,31 @@ class Work(Design):
 
     steps: int = Field(1000, gt=0, le=10**9)
     """The training steps that an agent takes."""
+    most_seeds: dict[str, Annotated[int, Field(gt=0)]] = {}
+    """A cap on `seeds` for the conditions whose names start with each key."""
+
+    @model_validator(mode="after")
+    def _caps_apply(self) -> Self:
+        for start in self.most_seeds:
+            if not any(name.startswith(start) for name in self.conditions):
+                raise ValueError(f"has no condition that starts with `{start}`. Check `most_seeds`")
+        return self
+
+    def subjects(self) -> list[Subject]:
+        """The agents, without those beyond `most_seeds`."""
+        caps = self.most_seeds.items()
+        return [
+            own
+            for own in super().subjects()
+            if all(own.seed < cap for start, cap in caps if own.condition.startswith(start))
+        ]
 
     def needs(self, shared: Path, place: str) -> Needs:
         """Refuse whatever would fail later, before the run folder is made."""
         raise NotImplementedError
 
-    def prepare(self, shared: Path) -> None:
-        """Fill the folder that all agents read, as far as it is not filled. Runs on a worker."""
+    def prepare(self, shared: Path) -> list[str]:
+        """On a worker, complete the folder that all agents read, and say what had been damaged."""
         raise NotImplementedError
 
     def trainee(self, shared: Path, seed: int, gpu: bool) -> Trainee:

@@ -42,7 +42,8 @@ def carry_out(
         console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
     console.print("Preparing what the agents share")
     with local_workers(1, _JAX_ON_CARD if gpu_count() else None) as pool:
-        pool.call(partial(work.prepare, jobs[0].run_folder / SHARED))
+        for finding in pool.call(partial(work.prepare, jobs[0].run_folder / SHARED)):
+            console.print(finding)
     ledgers = {job.subject.name: ledgers[job.subject.name] for job in owed}
     own = {name: work.of(name, place) for name in {job.subject.condition for job in owed}}
     for job in owed:

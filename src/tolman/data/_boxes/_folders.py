@@ -1,6 +1,6 @@
 """Finding a detection set in a folder, a file or an archive, and writing one to a new folder."""
 
-import filecmp
+import hashlib
 import shutil
 import tempfile
 import zipfile
@@ -21,6 +21,7 @@ from ._set import SPLITS, BoxSet, Sample, split_named
 from ._yolo import read_yolo, write_yolo, yolo_files
 
 _MOST_UNPACKED = 8e9
+_PARTIAL = ".partial"
 
 
 @contextmanager
@@ -84,14 +85,15 @@ def _read(source: Path) -> BoxSet:
 
 def only_in_training(boxes: BoxSet, source: str | Path) -> list[Sample]:
     """The training images, without any that validation or testing has too, under whatever name."""
-    held: dict[int, list[Path]] = {}
-    for own in (*boxes.splits.get("val", ()), *boxes.splits.get("test", ())):
-        held.setdefault(own.path.stat().st_size, []).append(own.path)
-    samples = [
-        own
-        for own in boxes.splits.get("train", ())
-        if not any(filecmp.cmp(own.path, p, False) for p in held.get(own.path.stat().st_size, ()))
-    ]
+    train = boxes.splits.get("train", ())
+    held = [own.path for split in ("val", "test") for own in boxes.splits.get(split, ())]
+    sizes = {path.stat().st_size for path in held} & {own.path.stat().st_size for own in train}
+
+    def digest(path: Path) -> bytes | None:
+        return hashlib.sha256(path.read_bytes()).digest() if path.stat().st_size in sizes else None
+
+    known = set(map(digest, held)) - {None}
+    samples = [own for own in train if digest(own.path) not in known]
     if not samples:
         raise InputError(
             f"{source} has no images but those for validation or testing. Give it a `train` split "
@@ -107,21 +109,37 @@ def check_new_folder(folder: Path, source: Path, boxes: BoxSet) -> None:
         homes.add(source if source.is_dir() else source.parent)
     if any(folder.resolve().is_relative_to(home.resolve()) for home in homes):
         raise InputError(f"{folder} is within the input, {source}. Choose an `--out` beside it.")
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    is_used = folder.is_dir() and any(own.suffix != _PARTIAL for own in folder.iterdir())
+    if is_used or folder.is_file():
         raise InputError(f"{folder} exists already. Choose a new or empty folder with `--out`.")
+    try:
+        with _scratch_in(folder):
+            pass
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Change `--out`.") from None
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder within another, which goes too if it is new and stays empty."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(_PARTIAL, ".", folder) as scratch:
+            yield Path(scratch)
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def write_boxes(
     boxes: BoxSet, folder: Path, added: Iterable[tuple[Sample, np.ndarray]] = ()
 ) -> None:
-    """Write a set, with copies of its images, as a new folder: whole or not at all.
+    """Write a set, with copies of its images, into a new or empty folder: whole or not at all.
 
     Each of `added` is a further training image: its name and boxes, and its RGB bytes.
     """
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", f".{folder.name}.", folder.parent) as scratch:
-        whole = Path(scratch, "set")
+    with _scratch_in(folder) as whole:
         images = whole / "images" if boxes.format == "yolo" else whole
         splits: dict[str, list[Sample]] = {split: [] for split in boxes.splits}
         taken: set[tuple[str, str]] = set()
@@ -140,6 +158,5 @@ def write_boxes(
         for sample, pixels in added:
             Image.fromarray(pixels).save(placed(sample, "train"), quality=95, subsampling=0)
         (write_yolo if boxes.format == "yolo" else write_coco)(replace(boxes, splits=splits), whole)
-        if folder.exists():
-            folder.rmdir()
-        whole.rename(folder)
+        for part in sorted(whole.iterdir(), reverse=True):  # The descriptions come last.
+            part.rename(folder / part.name)

@@ -22,7 +22,7 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif", 
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "PPM", "GIF")
 _MOST_PIXELS = 64_000_000
 _OVERHANG = 0.02  # Of the image's side. Labelling tools round, and let a box slip off the edge.
-_WORDS = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
+_WORDS = {"train": "train(ing)?", "val": "e?val(id(ation)?|uation)?", "test": "test(ing)?"}
 
 
 class Box(NamedTuple):
@@ -73,7 +73,7 @@ def split_named(name: str) -> str | None:
     """The split in a name such as `instances_val2017.json` or `Valid/images`."""
     for part in reversed(name.lower().split("/")):
         for split in reversed(SPLITS):
-            if re.search(rf"(?<![a-z]){_WORDS[split]}(?![a-z])", part):
+            if re.search(rf"(?<![a-z]){_WORDS[split]}(set)?(?![a-z])", part):
                 return split
     return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,12 +41,15 @@ class Augmented:
     """How close reconstructions come to real images, in dB."""
     scored_on: str
     """The split of those images: `val`, or `train` if there is none."""
+    left_out: int
+    """The `iscrowd` boxes of the input, if it was written as YOLO, which has no room for them."""
 
     def __str__(self) -> str:
+        lost = f" YOLO has no `iscrowd`, so {self.left_out:,} such boxes are left out."
         return (
             f"{self.folder}: {self.real:,} real and {self.generated:,} generated training images. "
             f"The VAE rebuilds `{self.scored_on}` images at {self.psnr:.1f} dB."
-        )
+        ) + (lost if self.left_out else "")
 
 
 def augment(
@@ -92,7 +96,9 @@ def augment(
         added = _added(generator, samples, shown(numbers, "Generating"), options.seed)
         write_boxes(replace(boxes, format=options.format or boxes.format), folder, added)
     split = "train" if held is samples else "val"
-    return Augmented(folder, len(boxes.splits["train"]), len(numbers), quality, split)
+    ignored = (b.ignored for own in chain(*boxes.splits.values()) for b in own.boxes)
+    lost = sum(ignored) if options.format == "yolo" else 0
+    return Augmented(folder, len(boxes.splits["train"]), len(numbers), quality, split, lost)
 
 
 def _as_many_as_fit(samples: Sequence[Sample], seed: int) -> list[Sample]:

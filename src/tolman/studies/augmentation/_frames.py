@@ -33,6 +33,8 @@ class Frames(NamedTuple):
     corners: Float[np.ndarray, "box 4"]
     """Left, top, right and bottom."""
     ignored: Bool[np.ndarray, " box"]
+    note: str = ""
+    """How the split departs from the user's set, if it does."""
 
     @classmethod
     def of(
@@ -61,14 +63,14 @@ class Frames(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> Self:
         """What `save` wrote."""
-        arrays, classes = load_arrays(path)
-        return cls(json.loads(classes), **arrays)
+        arrays, texts = load_arrays(path)
+        return cls(**json.loads(texts), **arrays)
 
     def save(self, path: Path) -> None:
         """Write them as a safetensors file."""
         arrays = self._asdict()
-        classes = json.dumps(arrays.pop("classes"))
-        save_tree(path, arrays, classes)
+        texts = json.dumps({name: arrays.pop(name) for name in ("classes", "note")})
+        save_tree(path, arrays, texts)
 
     def picture(self, index: int) -> Picture:
         """One frame, without its canvas."""
@@ -94,11 +96,12 @@ def _on_canvases(pictures: Sequence[Picture], size: Sequence[int]) -> np.ndarray
 def three_splits(boxes: BoxSet, source: str) -> dict[str, Sequence[Sample]]:
     """The set's splits. One without boxes is replaced by the last of the training images.
 
-    A set with validation boxes and no test boxes is tested on the former.
+    A set with validation boxes and no other test boxes is tested on the former.
     """
     train = only_in_training(boxes, source)
     held = {split: own for split in _SHARES if _has_boxes(own := boxes.splits.get(split, ()))}
-    if list(held) == ["val"]:
+    paths = {split: {own.path.resolve() for own in samples} for split, samples in held.items()}
+    if "val" in held and paths.get("test", paths["val"]) == paths["val"]:
         held = {"test": held["val"]}
     for split, count in [(split, max(1, round(s * len(train)))) for split, s in _SHARES.items()]:
         if split not in held:
@@ -120,11 +123,17 @@ def frames_of(boxes: BoxSet, source: str, pixels: int) -> Iterator[tuple[str, Fr
     """Each split, with its frames scaled to so many pixels along their longer side."""
     splits = three_splits(boxes, source)
     seen = {str(sample.more.get("sequence")) for sample in splits["train"]} | {"None"}
+    origins = {id(own): split for split, samples in boxes.splits.items() for own in samples}
+    note = " ".join(
+        f"The `{split}` frames come from the set's `{origin}` split."
+        for split, samples in splits.items()
+        if (origin := origins[id(samples[0])]) != split
+    )
     for split, samples in splits.items():
         pictures = [sample.pixels(pixels) for sample in samples]
         scaled = list(map(_scaled, samples, pictures))
         unseen = [str(sample.more.get("sequence")) not in seen for sample in samples]
-        yield split, Frames.of(boxes.classes, pictures, scaled, unseen)
+        yield split, Frames.of(boxes.classes, pictures, scaled, unseen)._replace(note=note)
 
 
 def _scaled(sample: Sample, picture: Picture) -> list[Box]:

@@ -1,17 +1,15 @@
 """The study's settings, conditions and sizes."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from tolman.data import import_extra
-from tolman.lab import Needs, Subject, Table, Trainee, Work
+from tolman.lab import Needs, Table, Trainee, Work
 
 from . import _shared
 from ._generator import VAE
-
-Detector = Literal["faster-rcnn", "ssd", "yolo"]
 
 DETECTORS = {"faster-rcnn": "Faster R-CNN", "ssd": "SSD", "yolo": "YOLO-style"}
 WAYS: dict[str, Table] = {
@@ -85,9 +83,7 @@ class Detection(Work):
     """Frames are scaled to this length along their longer side."""
     weights: str = "timm/resnet18.a1_in1k"
     """The ResNet-18 to start from: a Hugging Face model, a `.safetensors` file, or `random`."""
-    most_seeds: dict[Detector, Annotated[int, Field(gt=0)]] = {}
-    """By detector, a cap on `seeds`."""
-    detector: Detector = "yolo"
+    detector: Literal["faster-rcnn", "ssd", "yolo"] = "yolo"
     """`faster-rcnn`, `ssd` or `yolo`."""
     classical: bool = False
     """Flip, scale by 0.8 to 1.2, and jitter brightness, contrast and saturation by 0.2."""
@@ -116,16 +112,6 @@ class Detection(Work):
             raise ValueError("leaves out the real frames, so it needs a `rate` of 1 or more")
         return self
 
-    def subjects(self) -> list[Subject]:
-        """The agents, without those beyond `most_seeds`."""
-        caps = {str(detector): cap for detector, cap in self.most_seeds.items()}
-        detectors = {
-            k: str(own.get("detector", self.detector)) for k, own in self.conditions.items()
-        }
-        return [
-            s for s in super().subjects() if s.seed < caps.get(detectors[s.condition], self.seeds)
-        ]
-
     def chosen(self, place: str) -> list[Self]:
         """The settings of each condition that is run."""
         return [self.of(name, place) for name in self.only or self.conditions]
@@ -139,8 +125,8 @@ class Detection(Work):
         Backbone(self.weights)
         return Needs(_BYTES_FOR_TORCH + size, has_gpu())
 
-    def prepare(self, shared: Path) -> None:
-        _shared.prepare(self, shared, self.chosen(self.study))
+    def prepare(self, shared: Path) -> list[str]:
+        return _shared.prepare(self, shared, self.chosen(self.study))
 
     def trainee(self, shared: Path, seed: int, gpu: bool) -> Trainee:
         from ._torch._trainee import DetectorInTraining

@@ -64,11 +64,12 @@ def bytes_needed(settings: "Detection", shared: Path, conditions: Sequence["Dete
     return size
 
 
-def prepare(settings: "Detection", shared: Path, conditions: Sequence["Detection"]) -> None:
-    """Make whichever files the conditions need that are missing or damaged."""
+def prepare(settings: "Detection", shared: Path, conditions: Sequence["Detection"]) -> list[str]:
+    """Make whichever files the conditions need that are missing, and name any that were damaged."""
+    findings = list(_discard_damaged(shared))
 
     def kept(name: str, make: Callable[[], Any]) -> None:
-        if not _is_sound(path := file(shared, name)):
+        if not (path := file(shared, name)).exists():
             made = make()
             made.save(path) if isinstance(made, Frames) else save_tree(path, made)
 
@@ -84,7 +85,7 @@ def prepare(settings: "Detection", shared: Path, conditions: Sequence["Detection
         vary = partial(generator().varied, train.picture, count, round=round, seed=settings.seed)
         return train.with_pictures([vary(index) for index in range(count)])
 
-    if not all(_is_sound(file(shared, split)) for split in SPLITS):
+    if not all(file(shared, split).exists() for split in SPLITS):
         for split, frames in _real_frames(settings):
             frames.save(file(shared, split))
     train, val, test = (Frames.load(file(shared, split)) for split in SPLITS)
@@ -97,14 +98,16 @@ def prepare(settings: "Detection", shared: Path, conditions: Sequence["Detection
             kept(name, partial(changed, train, blur))
         else:
             kept(name, partial(generated, int(name.rpartition("-")[2])))
+    return findings
 
 
-def _is_sound(path: Path) -> bool:
-    try:
-        load_arrays(path)
-    except DamagedError:
-        return False
-    return True
+def _discard_damaged(shared: Path) -> Iterator[str]:
+    for path in sorted(shared.glob("*.safetensors")):
+        try:
+            load_arrays(path)
+        except DamagedError as error:
+            path.unlink()
+            yield f"{error.finding} It is made again."
 
 
 def _real_frames(settings: "Detection") -> Iterator[tuple[str, Frames]]:

@@ -56,7 +56,9 @@ class Augmentation(Study):
             " ".join(_answer(scores)),
             headline=_sections.headline(scores),
             findings=findings(scores, quality),
-            caveat=" ".join(_limits(settings, [a.ledger.steps for a in run.agents.values()])),
+            caveat=" ".join(
+                [*_limits(settings, [a.ledger.steps for a in run.agents.values()]), test.note]
+            ).strip(),
             sections=[
                 _sections.measures(scores, [*next(iter(metrics.values()))], by_class),
                 _sections.generated(quality),
