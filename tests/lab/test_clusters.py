@@ -116,9 +116,11 @@ def test_slurm_requeues_outlives_its_driver_and_gives_the_local_weights(
     assert tolman.load(tmp_path).experiment.slurm == settings
 
 
-def test_a_cancelled_slurm_job_fails_its_own_agents(slurm, toy_jobs, tmp_path, desk):
+def test_a_cancelled_slurm_job_fails_its_own_agents(slurm, toy_jobs, tmp_path, desk, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "urgent")
+    monkeypatch.setenv("SBATCH_JOB_NAME", "mine")
     jobs, queue = toy_jobs(tmp_path, seeds=3), SlurmQueue(tmp_path)
-    settings = Slurm(cpus=1, jobs=2, options={"hold": True})
+    settings = Slurm(cpus=1, jobs=2, options={"hold": True, "mem-per-cpu": "1G"})
 
     def raising():
         with at_work(tmp_path, "slurm", None, settings, QUIET) as target:

@@ -33,6 +33,11 @@ def empty(path):
     os.truncate(path, 0)
 
 
+def blank(path):
+    content = path.read_bytes()
+    path.write_bytes(content[:-40] + bytes(40))
+
+
 def flip(path):
     """One bit, in a digit of text or among an array's numbers, so that the file still opens."""
     content = bytearray(path.read_bytes())
@@ -65,7 +70,7 @@ def job(original, unbegun):
     return unbegun
 
 
-@pytest.mark.parametrize("harm", [halve, shorten, empty, flip])
+@pytest.mark.parametrize("harm", [halve, shorten, empty, blank, flip])
 @pytest.mark.parametrize("name", FILES)
 def test_damage_to_a_finished_agent(job, expected, contents, name, harm):
     harm(job.folder.path / name)
@@ -92,6 +97,17 @@ def test_damage_in_mid_training(unbegun, tmp_path, expected, contents, name, har
     assert name in finding and "starts anew" in finding
     complete(job)
     assert contents(job.folder.path) == expected
+
+
+def test_mending_loses_nothing(job):
+    (foreign := job.folder.path / "exports/mine.nc").parent.mkdir()
+    foreign.write_bytes(b"CDF")
+    assert not list(mend(job.run_folder, [job.folder])) and foreign.exists()
+    for _ in range(2):
+        halve(job.folder.progress)
+        list(mend(job.run_folder, [job.folder]))
+        complete(job)
+    assert sorted(os.listdir(job.run_folder / "damaged")) == ["default-0", "default-0.2"]  # noqa: PTH208
 
 
 def test_what_a_crash_leaves_is_no_damage(unbegun, tmp_path):

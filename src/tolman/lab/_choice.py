@@ -33,7 +33,7 @@ def at_work(
 ) -> Iterator[Target]:
     """Workers, and a folder in which nothing else is at work."""
     count, whole = worker_count(workers, state_bytes), folder.resolve()
-    with ExitStack() as stack:
+    with ExitStack() as held, ExitStack() as stack:  # The workers end before the folder is free.
         target: Target
         if on.lower() == "local":
             pool = stack.enter_context(local_workers(count))
@@ -48,8 +48,8 @@ def at_work(
                 f"`--on` cannot be `{on}`. It should be `local`, `slurm`, or a Dask scheduler's "
                 "address, as `tcp://HOST:8786`."
             )
-        stack.enter_context(occupied(folder))
-        stack.enter_context(present(folder))
+        held.enter_context(occupied(folder))
+        held.enter_context(present(folder))
         if isinstance(target, SlurmJobs):
             target.take_over()
         else:

@@ -64,8 +64,15 @@ def conduct(
         enrol(folder, experiment)
         console.print(f"{place}: {len(jobs)} agents on {target}, into {folder}")
         everyone = stored_experiment(folder, trust=False).subjects()
+        findings = 0
         for finding in mend(folder, (AgentFolder.of(folder, each) for each in everyone)):
+            findings += 1
             console.print(finding)
+        if findings and len(jobs) < len(everyone):
+            console.print(
+                "If this command leaves out such an agent, so does the report, until a command "
+                "includes it."
+            )
         try:
             failures = raise_all(target, console)
         finally:
@@ -104,7 +111,10 @@ def analyse(
             f"{folder} passes its own options to `sbatch`. If you trust it, pass `--trust`."
         )
     with at_work(folder, on, workers, slurm, console) as target:
-        for finding in discard_damaged(folder.glob(f"**/{MEASURES}/*.nc")):
+        homes = [folder, *folder.glob("agents/*")]
+        for finding in discard_damaged(
+            path for own in homes for path in own.glob(f"{MEASURES}/*.nc")
+        ):
             console.print(finding)
         run = Run(folder, trust=trust, pool=target, console=console)
         run.agent(agent)

@@ -23,7 +23,7 @@ from ._validation import validated
 from ._work import Work
 
 EXPERIMENT, SUMMARY, REPORT = "experiment.toml", "summary.json", "report.html"
-MEASURES, SHARED = "measures", "shared"
+MEASURES, SHARED, DAMAGED, SLURM = "measures", "shared", "damaged", "slurm"
 _LOCK = ".lock"
 
 
@@ -132,7 +132,17 @@ def occupied(folder: Path) -> Iterator[None]:
 def _refuse_foreign(folder: Path) -> None:
     if (folder / EXPERIMENT).exists() and (folder / "agents").exists():
         return
-    for name in (EXPERIMENT, SUMMARY, REPORT, "figures", "tables", SHARED):
+    for name in (
+        EXPERIMENT,
+        SUMMARY,
+        REPORT,
+        "figures",
+        "tables",
+        SHARED,
+        MEASURES,
+        DAMAGED,
+        SLURM,
+    ):
         if (folder / name).exists():
             raise InputError(
                 f"{folder} is not a run folder, and a run would write over its `{name}`. Choose "

@@ -6,11 +6,13 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import filelock
 import h5py
 import xarray as xr
 
@@ -30,13 +32,15 @@ def remembered(
     """
     if not function.__module__.startswith("tolman."):
         return function(subject, **options)
-    path = _path(folder, function)
-    if is_remembered(folder, function, state, options):
+    path, fingerprint = _path(folder, function), _fingerprint(function, state, options)
+    with suppress(DamagedError):
         stored = load_sealed(path)
-        del stored.attrs["fingerprint"]
-        return stored
+        if stored.attrs.pop("fingerprint", None) == fingerprint:
+            return stored
     result = function(subject, **options)
-    save_sealed(path, result.assign_attrs(fingerprint=_fingerprint(function, state, options)))
+    # The same measure may be under way with other options.
+    with filelock.FileLock(path.with_name(".lock")):
+        save_sealed(path, result.assign_attrs(fingerprint=fingerprint))
     return result
 
 

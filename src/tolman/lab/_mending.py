@@ -1,6 +1,6 @@
 """Finding the damaged files of a run folder, and clearing the way for them to be made again."""
 
-import shutil
+import itertools
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,11 +8,9 @@ from pathlib import Path
 from tolman.data import patiently, write_text
 
 from ._arrays import load_note, save_tree
-from ._folder import MEASURES, AgentFolder
+from ._folder import DAMAGED, MEASURES, AgentFolder
 from ._ledger import Ledger
 from ._sealed import DamagedError, sound_content
-
-_ASIDE = "damaged"
 
 
 def mend(run_folder: Path, agents: Iterable[AgentFolder]) -> Iterator[str]:
@@ -27,8 +25,9 @@ def mend(run_folder: Path, agents: Iterable[AgentFolder]) -> Iterator[str]:
             with folder.lock():
                 yield from _mend_agent(folder)
         except DamagedError as error:
-            aside = run_folder / _ASIDE / folder.path.name
-            shutil.rmtree(aside, ignore_errors=True)
+            endings = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+            places = (run_folder / DAMAGED / f"{folder.path.name}{end}" for end in endings)
+            aside = next(place for place in places if not place.exists())
             aside.parent.mkdir(exist_ok=True)
             patiently(partial(folder.path.rename, aside))
             yield f"{error.finding} The agent starts anew, and its old files are in {aside}."
@@ -52,7 +51,8 @@ def _mend_agent(folder: AgentFolder) -> Iterator[str]:
         load_note(folder.checkpoint(checkpoint.update))
     if note:
         yield note
-    yield from discard_damaged(folder.path.glob("*/*.nc"))
+    yield from discard_damaged(folder.path.glob("recordings/*.nc"))
+    yield from discard_damaged(folder.path.glob(f"{MEASURES}/*.nc"))
 
 
 def _sound_ledger(folder: AgentFolder) -> tuple[Ledger, str]:

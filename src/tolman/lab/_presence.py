@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tolman.data import write_text
+from tolman.data import InputError, write_text
 
 _SIGN = ".at-work"
 _SECONDS_BETWEEN_SIGNS, _SECONDS_OF_SILENCE = 20, 120
@@ -27,6 +27,12 @@ def present(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 os.utime(path)
 
+    # Some cluster file systems keep a lock to one machine.
+    if (other := who_is_present(folder)) and not other.endswith(f" on {socket.gethostname()}"):
+        raise InputError(
+            f"Another tolman is still at work in {folder}: {other}. If it was killed, try again in "
+            f"{_SECONDS_OF_SILENCE // 60} minutes."
+        )
     write_text(path, json.dumps({"host": socket.gethostname(), "process": os.getpid()}))
     threading.Thread(target=refresh, daemon=True).start()
     try:

@@ -1,15 +1,13 @@
 """Datasets in netCDF files that carry their own checksum, so that damage never goes unseen."""
 
-import io
 import zlib
 from pathlib import Path
 
-import h5py
 import xarray as xr
 
 from tolman.data import InputError, replacing
 
-from ._netcdf import from_bytes, to_bytes
+from ._netcdf import from_bytes, is_ours, to_bytes
 
 # An HDF5 file states where it ends, so other readers never look at what follows.
 _MARK = b"\0crc32: "
@@ -50,10 +48,12 @@ def sound_content(path: Path) -> bytes:
     except FileNotFoundError:
         raise DamagedError(path, "it does not exist") from None
     end = content.rfind(_MARK, -len(_MARK) - 8)
-    if end < 0:  # It was cut short, which HDF5 notices, or another program wrote it.
+    if end < 0 and is_ours(content):
+        raise DamagedError(path, "its end is lost")
+    if end < 0:  # Another program wrote it, or next to nothing is left.
         try:
-            h5py.File(io.BytesIO(content)).close()
-        except OSError:
+            from_bytes(content)
+        except Exception:
             raise DamagedError(path, "it is not a whole netCDF file") from None
     elif content[end + len(_MARK) :] != b"%08x" % zlib.crc32(memoryview(content)[:end]):
         raise DamagedError(path, MISMATCH)

@@ -1,6 +1,7 @@
 """Slurm as a place to run. Each job takes a share of the agents, and writes to the run folder."""
 
 import math
+import os
 import re
 import shutil
 import time
@@ -30,7 +31,7 @@ _SECONDS_FOR_FILES = 90  # A network file system may hide another machine's file
 # A driver that is itself a job would pass on its own allocation. PYTHONSAFEPATH keeps files in the
 # working directory from standing in for libraries.
 _PROLOGUE = [
-    "unset ${!SLURM_CPU_BIND*} SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU",
+    "unset ${!SLURM_CPU_BIND*} ${!SLURM_MEM_PER_*}",
     "export PYTHONSAFEPATH=1",
 ]
 
@@ -93,6 +94,7 @@ class SlurmJobs(Target):
         from submitit.core.utils import FailedJobError
 
         settings, options = self._settings, self._settings.options.items()
+        has_memory = any(re.fullmatch(r"mem([-_]per[-_].*)?", name) for name, _ in options)
         executor = submitit.SlurmExecutor(self.queue.logs, _MOST_TIMEOUTS, math.inf)
         executor.update_parameters(
             job_name=self.queue.name,
@@ -101,7 +103,7 @@ class SlurmJobs(Target):
             signal_delay_s=30,
             cpus_per_task=settings.cpus,
             srun_args=[f"--cpus-per-task={settings.cpus}"],  # Some releases do not pass it on.
-            mem=f"{math.ceil(self._gigabytes * 1024)}M",
+            mem=None if has_memory else f"{math.ceil(self._gigabytes * 1024)}M",
             gres=f"gpu:{gpus}" if gpus else None,
             array_parallelism=settings.jobs,
             stderr_to_stdout=True,
@@ -110,6 +112,7 @@ class SlurmJobs(Target):
             additional_parameters={"requeue": True}
             | {name.replace("-", "_"): value for name, value in options if value is not False},
         )
+        os.environ.pop("SBATCH_JOB_NAME", None)  # It would override the name that finds them.
         try:
             jobs = executor.submit_array([Share(each) for each in work])
         except FailedJobError as error:
@@ -176,9 +179,7 @@ def slurm_jobs(
 
 
 def _raise(jobs: Sequence[Job], cpus: int, gpus: int) -> None:
-    """One job's share, raised as on any single machine."""
+    """One job's share, raised as on any single machine. Failures are left in their folders."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     with local_workers(cpus) as pool:
-        target = Local(pool, cpus, min(gpus, gpu_count()))
-        if failures := raise_population(jobs, target, console):
-            raise WorkError(f"These agents failed: {', '.join(failures)}")
+        raise_population(jobs, Local(pool, cpus, min(gpus, gpu_count())), console)

@@ -1,6 +1,8 @@
 """A run folder's jobs in Slurm's queue. They bear one name, by which any command can find them."""
 
 import hashlib
+import os
+import re
 import shutil
 import subprocess
 import time
@@ -9,7 +11,8 @@ from pathlib import Path
 
 from tolman.data import InputError, WorkError
 
-LOGS = "slurm"
+from ._folder import SLURM
+
 _ENDED = {
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED"),
     *("NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"),
@@ -22,17 +25,19 @@ class SlurmQueue:
     """Asks `squeue`, which every cluster has, where submitit would need an accounting database."""
 
     def __init__(self, run_folder: Path) -> None:
-        self.logs = run_folder.resolve() / LOGS
+        self.logs = run_folder.resolve() / SLURM
         self.name = f"tolman-{hashlib.sha256(bytes(self.logs)).hexdigest()[:10]}"
 
-    def states(self) -> dict[str, str]:
+    def states(self, tries: int = _TRIES) -> dict[str, str]:
         """The state of each job that Slurm still remembers, by id."""
         if not (self.logs.is_dir() and shutil.which("squeue")):
             return {}
         command = ["squeue", "--all", "--array", "--noheader", "--states=all", "--format=%i %T"]
-        for pause in range(_TRIES):  # A busy controller fails to answer now and then.
+        command += ["--name", self.name]
+        unfiltered = {name: text for name, text in os.environ.items() if name[:7] != "SQUEUE_"}
+        for pause in range(tries):  # A busy controller fails to answer now and then.
             time.sleep(pause**2)
-            asked = subprocess.run([*command, "--name", self.name], capture_output=True, text=True)
+            asked = subprocess.run(command, capture_output=True, text=True, env=unfiltered)
             if not asked.returncode:
                 return {job: state for job, state, *_ in map(str.split, asked.stdout.splitlines())}
         raise WorkError(
@@ -40,9 +45,9 @@ class SlurmQueue:
             "same command takes them up again."
         )
 
-    def live(self) -> dict[str, str]:
+    def live(self, tries: int = _TRIES) -> dict[str, str]:
         """The states of the jobs that are waiting or at work."""
-        return {job: state for job, state in self.states().items() if not has_ended(state)}
+        return {job: state for job, state in self.states(tries).items() if not has_ended(state)}
 
     def looks(self) -> Iterator[dict[str, str]]:
         """The states again and again, ever more seldom, to spare the controller."""
@@ -55,7 +60,8 @@ class SlurmQueue:
         """Return once no job is left, and delete the pickles that the jobs needed."""
         next(states for states in self.looks() if all(map(has_ended, states.values())))
         for path in self.logs.glob("*.pkl*"):
-            path.unlink()
+            if re.match(r"([\d_]+_(submitted|result)|[0-9a-f]{32})\.pkl", path.name):
+                path.unlink()
 
     def cancel(self, jobs: Iterable[str]) -> None:
         """End these jobs, without waiting for them."""

@@ -8,7 +8,10 @@ from tolman.core import Settings
 
 # These go into a batch script, where a line break would start a command.
 _Line = Annotated[str, Field(pattern=r"^[^\n\r]*$")]
-_OURS = {"array", "error", "job-name", "nodes", "ntasks", "output", "signal", "wrap"}
+_OURS = {
+    *("array", "chdir", "clusters", "error", "job-name", "nodes", "ntasks", "ntasks-per-node"),
+    *("output", "parsable", "quiet", "signal", "test-only", "wait", "wrap"),
+}
 
 
 class Slurm(Settings):
@@ -36,5 +39,7 @@ class Slurm(Settings):
             if not name.replace("-", "").replace("_", "").isalnum() or name.startswith("-"):
                 raise ValueError(f"cannot hold `{name}`. Name an option without its `--`")
             if name.replace("_", "-") in _OURS:
-                raise ValueError(f"cannot hold `{name}`, which tolman sets itself. Remove it")
+                raise ValueError(
+                    f"cannot hold `{name}`, as tolman sets itself how jobs start. Remove it"
+                )
         return options

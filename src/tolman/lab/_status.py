@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from tolman.data import WorkError
+
 from ._folder import EXPERIMENT, SUMMARY, AgentFolder, stored_experiment
 from ._ledger import Ledger
 from ._presence import who_is_present
@@ -28,8 +30,8 @@ class Status:
     """By name: `condition`, `state`, `steps`, `planned_steps`, and the `cause` of a failure."""
     driver: str
     """The process that is at work in the folder, if there is one."""
-    slurm_jobs: dict[str, str]
-    """The state of each of its Slurm jobs that waits or runs, by id."""
+    slurm_jobs: dict[str, str] | None
+    """The state of each of its Slurm jobs that waits or runs, by id. None if Slurm is silent."""
     is_reported: bool
     """Whether every agent is done, and the report is newer than they are."""
 
@@ -55,9 +57,10 @@ class Status:
         return "\n".join(lines)
 
     def _outlook(self) -> str:
-        counts = Counter(self.slurm_jobs.values())
+        counts = Counter((self.slurm_jobs or {}).values())
         jobs = ", ".join(f"{count} {state.lower()}" for state, count in counts.items())
         queue = f" Slurm jobs: {jobs}." if jobs else ""
+        queue = " Slurm does not answer." if self.slurm_jobs is None else queue
         if self.driver:
             return f"At work: {self.driver}.{queue}"
         if self.is_reported:
@@ -82,7 +85,11 @@ def status_of(folder: Path) -> Status:
     agents = pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
     is_fresh = (folder / SUMMARY).exists() and (folder / SUMMARY).stat().st_mtime >= latest
     is_reported = is_fresh and bool((agents["state"] == "done").all())
-    return Status(folder, agents, who_is_present(folder), SlurmQueue(folder).live(), is_reported)
+    try:
+        jobs = SlurmQueue(folder).live(tries=1)
+    except WorkError:
+        jobs = None
+    return Status(folder, agents, who_is_present(folder), jobs, is_reported)
 
 
 def _row(folder: AgentFolder, cap: int) -> dict[str, Any]:
