@@ -49,7 +49,7 @@ def attend(task: bytes, files: Files, modules: Files, expected: str) -> tuple[by
     """The packed outcome of a task, and the files that it wrote."""
     from distributed import get_worker
 
-    worker = get_worker()
+    worker: Any = get_worker()
     check_versions(expected)  # This worker may have joined late.
     # Processes keep what they have imported, so edited modules need new ones.
     digest = hashlib.sha256(pickle.dumps(sorted(modules.items()))).hexdigest()[:16]
@@ -60,7 +60,7 @@ def attend(task: bytes, files: Files, modules: Files, expected: str) -> tuple[by
             multiprocessing.current_process().daemon = False
             lay_out(source, modules)
             worker.plugins[source.name] = _Processes(worker.state.nthreads, None, _IDLE_SECONDS)
-        processes: Any = worker.plugins[source.name]
+        processes = worker.plugins[source.name]
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
         lay_out(folder := Path(scratch).resolve(), files)
         outcome = processes.call(partial(carry_out, task, folder, source))
