@@ -28,7 +28,7 @@ def population(hits, seeds=3, raised=0.9):
         for name, own in hits.items()
         for seed in range(seeds)
     ]
-    return pd.DataFrame(rows).assign(raised_by_hiding_box=raised)
+    return pd.DataFrame(rows).assign(raised_by_hiding_box=raised, raised_by_hiding_floor=0.1)
 
 
 def verdicts(scores, course=COURSE):
@@ -94,7 +94,15 @@ def test_the_paper_recipe_is_the_published_one(tmp_path):
 
 def test_another_world_is_refused():
     with pytest.raises(InputError, match="cannot score the world `water-maze`"):
-        resolve("hallway", {"world": {"kind": "water-maze"}})
+        resolve({"study": "hallway", "conditions": {"wet": {"world.kind": "water-maze"}}}, {})
+
+
+def test_the_learning_rate_lasts_as_long_as_training():
+    assert resolve("hallway", {"steps": 200_000})[1].learner.learning_rate_steps == 200_000
+    own = {"steps": 200_000, "learner.learning_rate_steps": 90_000}
+    assert resolve("hallway", own)[1].learner.learning_rate_steps == 90_000
+    smoke = resolve("hallway", {"recipe": "paper", "size": "smoke"})[1]
+    assert smoke.learner.learning_starts < smoke.steps
 
 
 @pytest.mark.thorough

@@ -1,6 +1,6 @@
 """The hallway of de Ruyter van Steveninck: three lanes, and rows of boxes to dodge."""
 
-from typing import Annotated, Any, Literal, NamedTuple, final
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, final
 
 import jax.numpy as jnp
 import jax.random as jr
@@ -17,8 +17,6 @@ FORWARD, LEFT, RIGHT = range(3)
 
 _START = 4
 _FIRST_ROW, _ROW_STRIDES = 11, 4
-_MOST_SIDE_STEPS = 5
-_FORWARD, _SIDE_STEP, _WALL, _BOX = 10.0, -1.0, -15.0, -20.0
 
 
 class HallwayState(NamedTuple):
@@ -44,6 +42,15 @@ class Hallway(World):
     costs 15, and one into a box 20. An episode starts 2 m in, with the camera askew by up to 3°
     about each axis, and ends at the target or at a sixth side step in a row, which earns nothing.
     """
+
+    rewards: ClassVar[dict[str, float]] = {
+        "forward": 10.0,
+        "side": -1.0,
+        "wall": -15.0,
+        "box": -20.0,
+    }
+    most_side_steps: ClassVar[int] = 5
+    eye: ClassVar[tuple[float, float]] = (built.EYE_BEHIND, built.EYE_HEIGHT)
 
     time_limit: int = Field(4000, gt=0, le=1_000_000)
     """Steps after which an episode is cut short. Six times `length` are always enough."""
@@ -76,7 +83,7 @@ class Hallway(World):
 
     def step(self, state: HallwayState, action: Action, key: PRNGKeyArray) -> Outcome:
         move = jnp.asarray(action["move"])
-        is_loop = (move != FORWARD) & (state.side_steps >= _MOST_SIDE_STEPS)
+        is_loop = (move != FORWARD) & (state.side_steps >= self.most_side_steps)
         gives_up = is_loop & (self.course != "test")
         goes_on = (move == FORWARD) | (is_loop & ~gives_up)
         wanted = state.lane + jnp.where(goes_on | gives_up, 0, jnp.where(move == LEFT, -1, 1))
@@ -91,7 +98,8 @@ class Hallway(World):
             collisions=state.collisions + hit,
         )
         cases = [gives_up, hit, lane != wanted, goes_on]
-        reward = jnp.select(cases, [0.0, _BOX, _WALL, _FORWARD], _SIDE_STEP)
+        paid = self.rewards
+        reward = jnp.select(cases, [0.0, paid["box"], paid["wall"], paid["forward"]], paid["side"])
         arrived = strides >= self._target
         ended = arrived | gives_up | (hit & (self.course == "training"))
         return Outcome(after, reward, ended, succeeded=arrived & (after.collisions == 0))

@@ -15,6 +15,8 @@ from tolman.data import Layout, Segment
 from ._features import Region
 
 STRIDE, LANE = 0.5, 0.95
+EYE_BEHIND, EYE_HEIGHT = 0.2, 1.55
+"""From the agent's centre, and from the floor."""
 ROWS_IN_VIEW = 20
 TEST_STRIDES = 560
 _TEST_ROWS = """
@@ -67,7 +69,7 @@ def row_front(row: Any) -> Any:
 
 def viewpoint(x: Array, y: Array, decor: Decor) -> Viewpoint:
     """The camera of an agent at x and y."""
-    return Viewpoint(jnp.stack([x - 0.2, y, 1.6]), *decor.tilt)
+    return Viewpoint(jnp.stack([x - EYE_BEHIND, y, _FLOOR + EYE_HEIGHT]), *decor.tilt)
 
 
 def scene(x: Array, rows: Int[Array, " row"], decor: Decor, is_complex: ArrayLike) -> Scene:

@@ -10,12 +10,12 @@ from tolman.analysis import spearman
 from tolman.lab import Check, Claim, Measures, Need, judge
 from tolman.report import Finding
 
-from ._published import BEST_REWARD, PEOPLE, STRAIGHT_COLLISIONS, STRAIGHT_REWARD
+from ._published import BEST_REWARD, PEOPLE, STRAIGHT_COLLISIONS, STRAIGHT_REWARD, STRAIGHT_STEPS
 from ._settings import RESOLUTIONS
 from ._yardsticks import Yardsticks
 
 _COMPLEX = [f"complex-{n}" for n in RESOLUTIONS]
-_EXPECTED = Yardsticks(556, STRAIGHT_COLLISIONS, STRAIGHT_REWARD, BEST_REWARD)
+_EXPECTED = Yardsticks(STRAIGHT_STEPS, STRAIGHT_COLLISIONS, STRAIGHT_REWARD, BEST_REWARD)
 
 
 def _mean(agents: Measures, name: str, *conditions: str) -> float:
@@ -94,7 +94,12 @@ def findings(scores: pd.DataFrame, yardsticks: Yardsticks) -> list[Finding]:
     """All ten verdicts, from a row for each agent."""
     numbers = {name: own.to_numpy() for name, own in scores.select_dtypes("number").items()}
     agents = Measures(scores["condition"].to_numpy(), numbers)
-    return [_course(yardsticks), *(judge(claim, agents) for claim in CLAIMS)]
+    *others, looking = (judge(claim, agents) for claim in CLAIMS)
+    control = scores["raised_by_hiding_floor"][scores["condition"].isin(PEOPLE.index)].mean()
+    if not math.isnan(control):
+        note = f"{looking.note} With no box there, the share is {control:.2f}."
+        looking = looking.model_copy(update={"note": note.strip()})
+    return [_course(yardsticks), *others, looking]
 
 
 def _agreement(agents: Measures, conditions: list[str]) -> float:

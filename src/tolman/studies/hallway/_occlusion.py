@@ -11,13 +11,14 @@ import jax.random as jr
 from jaxtyping import Array, ArrayLike, Float
 
 from tolman.core import Agent, Lesion, Observation, Sense, Weights
+from tolman.worlds import Hallway
 
 from ._scores import FORWARD
 
 RADIUS = 30 / 128
 """Of the disc, as a share of the picture's side."""
 PLACES = 64
-_EYE_HEIGHT, _EYE_BEHIND = 1.55, 0.2  # From the floor, and from the agent's centre.
+_EYE_BEHIND, _EYE_HEIGHT = Hallway.eye
 
 
 def occluded(frames: Array, down: ArrayLike, across: ArrayLike, dark: bool = False) -> Array:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tolman.lab import TrainedAgent
+from tolman.lab import TrainedAgent, select_probe
+from tolman.worlds import Hallway
 
 FORWARD = 0
-BOX, WALL = -20.0, -15.0
+BOX, WALL = Hallway.rewards["box"], Hallway.rewards["wall"]
 """The rewards by which collisions are known."""
 
 
@@ -15,10 +16,11 @@ def validation(agent: TrainedAgent) -> xr.Dataset:
     """Scoring the validation episodes."""
     rows = []
     for checkpoint, steps in agent.checkpoints["steps"].items():
-        episodes = agent.recording(checkpoint)
+        episodes = select_probe(agent.recording(checkpoint), "validation")
         rewards, count = episodes["reward"].values, len(np.unique(episodes["episode"]))
-        rows.append((steps, rewards.sum() / count, (rewards == BOX).sum() / count))
-    table = pd.DataFrame(rows, columns=["steps", "reward", "collisions"])
+        hits, strides = (rewards == BOX).sum(), (episodes["action"].values == FORWARD).sum()
+        rows.append((steps, rewards.sum() / count, hits / count, strides / count))
+    table = pd.DataFrame(rows, columns=["steps", "reward", "collisions", "strides"])
     return table.rename_axis("checkpoint").to_xarray()
 
 

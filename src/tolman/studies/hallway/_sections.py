@@ -10,7 +10,7 @@ from tolman.report import Figure, Section, Table
 
 from . import _figures
 from ._gallery import gallery
-from ._published import AGENTS, BEST_REWARD, PEOPLE, STRAIGHT_REWARD, VOLUNTEERS
+from ._published import AGENTS, BEST_REWARD, PEOPLE, STRAIGHT_REWARD, STRAIGHT_STEPS, VOLUNTEERS
 from ._settings import CUTOFFS, GRIDS
 from ._test_course import CLEAR, views
 
@@ -52,7 +52,7 @@ def vision(scores: pd.DataFrame) -> Section | None:
     )
 
 
-def test_course(scores: pd.DataFrame) -> Section:
+def test_course(scores: pd.DataFrame, curves: pd.DataFrame) -> Section:
     """Every condition's scores."""
     groups = scores.groupby("condition", sort=False)
     table = groups[_SHOWN].mean().round(1)
@@ -61,6 +61,11 @@ def test_course(scores: pd.DataFrame) -> Section:
         2, "each agent", groups["collisions"].agg(lambda own: ", ".join(map("{:.0f}".format, own)))
     )
     table.insert(3, "published", AGENTS)
+    tested = scores[["agent", "checkpoint"]].astype({"checkpoint": int}).merge(curves.reset_index())
+    totals = tested.groupby("condition")[["collisions", "strides"]].sum()
+    table.insert(
+        4, "in validation", (STRAIGHT_STEPS * totals["collisions"] / totals["strides"]).round(1)
+    )
     return Section(
         "The test course",
         "Each agent walks the same 280 m once, taking its best action at each step, with the "
@@ -70,6 +75,8 @@ def test_course(scores: pd.DataFrame) -> Section:
             Table(
                 "test-course",
                 "Means over agents.",
+                "“In validation” gives the same weights' collisions over as long a way. The test "
+                "has more large boxes, and one angle of view, in which a mistake recurs. "
                 "A loop is a sixth side step in a row, which is turned into a step forward.",
                 table.rename(columns=lambda name: name.replace("_", " ")).reset_index(),
             )
@@ -138,7 +145,9 @@ def occlusion(run: Run, scores: pd.DataFrame, explore: TrainedAgent | None) -> S
     return Section(
         "What the agents look at",
         "A disc of the newest frame, about half as wide as the view, is filled with its own mean. "
-        "Where that changes the value of a step forward, the agent relies on what was hidden.",
+        "Where that changes the value of a step forward, the agent relies on what was hidden. The "
+        "frame is the one that the network gets. Under the recipe `fast`, every phosphene in the "
+        "disc thus becomes partly lit, which hides less than the thesis's faint grey on a picture.",
         [
             Figure(
                 "occlusion",
@@ -151,7 +160,7 @@ def occlusion(run: Run, scores: pd.DataFrame, explore: TrainedAgent | None) -> S
                 "hiding",
                 "The share of states in which a disc ahead makes a step forward seem better.",
                 f"The disc covers a box 1 to 2 m ahead or, as a control, the floor there when no "
-                f"box is within {CLEAR:g} m. It is filled with its mean, as in the thesis, or made "
+                f"box is within {CLEAR:g} m. It is filled with its mean, or made "
                 "dark, which also takes away the box's light.",
                 table,
             ),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from tolman.data import InputError
 from tolman.lab import Analysis, Experiment, Run, Study, Table, TrainedAgent
+from tolman.learners import DQN
 from tolman.report import Report
 
 from . import _sections, _story
@@ -27,15 +28,25 @@ class Hallway(Study):
     choices = {"recipe": RECIPES, "size": SIZES}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
-        """At size `smoke`, either recipe stops after a few updates."""
+        """The learner's schedule follows the length of training, which `smoke` cuts short."""
         whole = super().experiment(file, changes, place)
-        if whole.world.kind != "hallway":
-            raise InputError(
-                f"{place}: the study `hallway` cannot score the world `{whole.world.kind}`. Leave "
-                "out `study`, and the run gets the general report."
-            )
-        few = SMOKE_UPDATES * whole.learner.steps_per_update
-        return whole.capped(few) if whole.size == "smoke" else whole
+        for condition in whole.only or whole.conditions:
+            if (kind := whole.setup(condition, place).world.kind) != "hallway":
+                raise InputError(
+                    f"{place}: the study `hallway` cannot score the world `{kind}`. Leave out "
+                    "`study`, and the run gets the general report."
+                )
+        if whole.size == "smoke":
+            whole = whole.capped(SMOKE_UPDATES * whole.learner.steps_per_update)
+        if not isinstance(learner := whole.learner, DQN):
+            return whole
+        fitted = {}
+        if learner.learning_rate_steps == RECIPES["fast"]["steps"]:
+            fitted["learning_rate_steps"] = max(learner.learning_rate_steps, whole.steps)
+        if whole.size == "smoke":  # A few gradient steps even in the published recipe.
+            fitted["learning_starts"] = min(learner.learning_starts, max(whole.steps - 2, 0))
+            fitted["replay"] = min(learner.replay, whole.steps)
+        return whole.model_copy(update={"learner": learner.model_copy(update=fitted)})
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         who = [{"agent": a.name, "condition": a.condition} for a in run.agents.values()]
@@ -47,7 +58,7 @@ class Hallway(Study):
         scores = pd.DataFrame(who).join(tests)
         sections = [
             _sections.vision(scores),
-            _sections.test_course(scores),
+            _sections.test_course(scores, curves),
             _sections.thresholds(scores),
             _sections.people(scores),
             _sections.occlusion(run, scores, explore),

@@ -23,7 +23,6 @@ NEAR = (1.0, 2.0)
 CLEAR = 3.0
 """With no box so near, the same disc is hidden as a control."""
 _PIECE = 64
-_LOOP = 5
 _WAYS = ("hiding", "darkening")
 _CONTROL = (1.45, 0.9)  # The distance and height of the box that is not there.
 
@@ -37,7 +36,9 @@ def run_test(agent: TrainedAgent) -> xr.Dataset:
         "collisions": (reward == BOX).sum(),
         "reward": reward.sum(),
         "wall_hits": (reward == WALL).sum(),
-        "loops": ((walk["side_steps"] == _LOOP) & (walk["move"] != FORWARD)).sum(),
+        "loops": (
+            (walk["side_steps"] == Hallway.most_side_steps) & (walk["move"] != FORWARD)
+        ).sum(),
         "test_steps": len(reward),
         "checkpoint": checkpoint,
     }
