@@ -243,6 +243,7 @@ def _rehearse(
     memories, percepts = seen
     if hasattr(agent, "rehearse"):
         return agent.rehearse(weights, memories, percepts, key)
-    flat = jnp.hstack([percepts[n].reshape(len(percepts[n]), -1) for n in sorted(percepts)])
+    scaled = [own / (255 if own.dtype == jnp.uint8 else 1) for _, own in sorted(percepts.items())]
+    flat = jnp.hstack([own.reshape(len(own), -1) for own in scaled])
     response = agent.step_batch(weights, memories, percepts, Lesion(), jr.split(key, len(flat)))
-    return response, flat.astype(float), 0.0
+    return response, flat, 0.0

@@ -109,7 +109,7 @@ class CompetitivePlaceCells(_Integrating):
     """
 
     count: int = Field(256, gt=8, le=4096)
-    """Cells."""
+    """Cells. Much under a hundred, many get more than one field."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Fixes the first weights and the order of the places."""
 
