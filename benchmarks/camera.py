@@ -79,7 +79,7 @@ def theirs(name: str, antialiased: bool) -> float:
     import gymnasium
     from miniworld.opengl import FrameBuffer, gl_info
 
-    world = gymnasium.make(name, obs_width=SIDE, obs_height=SIDE).unwrapped
+    world: Any = gymnasium.make(name, obs_width=SIDE, obs_height=SIDE).unwrapped
     # Mesa takes four samples even if asked for one, so only Miniworld's fallback has none.
     with mock.patch.object(gl_info, "have_extension", return_value=False):
         buffer, places = world.obs_fb if antialiased else FrameBuffer(SIDE, SIDE), []

@@ -42,10 +42,8 @@ def _atlas() -> UInt8[np.ndarray, " texel"]:
     level = np.stack([patterns[name] / patterns[name].mean() for name in TEXTURES])
     while side := level.shape[-1]:
         atlas[:, :side, side : 2 * side] = level
-        level = (
-            sum(level[:, i : side - 1 + i : 2, j : side - 1 + j : 2] for i, j in np.ndindex(2, 2))
-            / 4
-        )
+        level = level[:, : side // 2 * 2, : side // 2 * 2]  # The last has no half.
+        level = level.reshape(len(level), side // 2, 2, side // 2, 2).mean(axis=(2, 4))
     return np.clip(np.rint(atlas * _UNCHANGED), 0, 255).astype(np.uint8).ravel()
 
 
@@ -62,7 +60,7 @@ def _patterns() -> dict[str, np.ndarray]:
         return random.standard_normal((rows, columns))[(up * rows).astype(int), column]
 
     def grain(strength: float) -> np.ndarray:
-        return 1 + strength * sum(blocks(cells, cells) for cells in (16, 32, 64, 128, 256))
+        return 1 + strength * np.sum([blocks(n, n) for n in (16, 32, 64, 128, 256)], axis=0)
 
     def lines(at: np.ndarray, count: int, share: float) -> np.ndarray:
         return at * count % 1 < share

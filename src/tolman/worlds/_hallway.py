@@ -79,7 +79,8 @@ class Hallway(World):
         rows = (3 * draws[:count]).astype(int) + 3 * is_large
         if self.course == "test":
             rows = jnp.asarray(np.resize(built.TEST_COURSE, count))
-        return HallwayState(*jnp.array([_START, 1, 0, 0]), rows, decor)
+        none = jnp.int32(0)
+        return HallwayState(jnp.int32(_START), jnp.int32(1), none, none, rows, decor)
 
     def step(self, state: HallwayState, action: Action, key: PRNGKeyArray) -> Outcome:
         move = jnp.asarray(action["move"])

@@ -122,9 +122,9 @@ def _lights(x: Array, decor: Decor) -> Lights:
 def _finish(surfaces: Sequence[Any], is_complex: ArrayLike) -> Finish:
     plain, rich = (
         Finish(
-            np.array([colour for colour, _ in looks]),
-            np.array([TEXTURES.index(name) for _, name in looks]),
-            np.ones(len(looks), bool),
+            jnp.array([colour for colour, _ in looks]),
+            jnp.array([TEXTURES.index(name) for _, name in looks]),
+            jnp.ones(len(looks), bool),
         )
         for looks in zip(*surfaces, strict=True)
     )

@@ -36,7 +36,7 @@ def resolution(scores: pd.DataFrame) -> Figure:
     for ax in (ours, theirs):
         _collisions_axis(ax, scores)
         ax.set(xticks=[2, *RESOLUTIONS], xlabel=_SIDE)
-    ours.set_xticks([-13, -6, 2, *RESOLUTIONS], ["Camera", "Blind", 2, *RESOLUTIONS])
+    ours.set_xticks([-13, -6, 2, *RESOLUTIONS], ["Camera", "Blind", "2", *map(str, RESOLUTIONS)])
     for label in ours.get_xticklabels()[:2]:
         label.set_rotation(90)
     ours.set(title="These agents", xlim=(-17, 53))
@@ -145,7 +145,8 @@ def _agents(ax: Axes, places: pd.Series, values: pd.Series, ink: str) -> None:
 def _collisions_axis(ax: Axes, scores: pd.DataFrame) -> None:
     ax.axhline(STRAIGHT_COLLISIONS, color=_GREY, lw=0.7, ls=":", zorder=0)
     ax.set_yscale("symlog", linthresh=3, linscale=0.6)
-    ax.set_yticks([0, 1, 3, 10, 30, STRAIGHT_COLLISIONS], [0, 1, 3, 10, 30, STRAIGHT_COLLISIONS])
+    ticks = [0, 1, 3, 10, 30, STRAIGHT_COLLISIONS]
+    ax.set_yticks(ticks, map(str, ticks))
     ax.set(
         ylabel="Collisions on the test course", ylim=(-0.3, 1.3 * max(70, *scores["collisions"]))
     )
