@@ -20,13 +20,22 @@ from tolman.report import Section, write_report
 from ._cell_sources import agent_cells
 from ._choice import at_work
 from ._experiment import Experiment
-from ._folder import EXPERIMENT, MEASURES, SHARED, SUMMARY, AgentFolder, enrol, stored_experiment
+from ._folder import (
+    EXPERIMENT,
+    FORMAT,
+    MEASURES,
+    SHARED,
+    SUMMARY,
+    AgentFolder,
+    enrol,
+    stored_experiment,
+)
 from ._job import jobs_of
 from ._local import gpu_count, state_bytes
 from ._mending import discard_damaged, mend
 from ._population import raise_population
 from ._rehearsal import rehearse
-from ._run import FORMAT, Run
+from ._run import Run
 from ._study import Analysis, Study
 from ._work import Work
 from ._working import carry_out, jobs_without_worlds

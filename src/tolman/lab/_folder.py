@@ -1,5 +1,6 @@
 """The run folder: where things lie, and who may write there."""
 
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from ._toml import to_toml
 from ._validation import validated
 from ._work import Work
 
+FORMAT = 1
 EXPERIMENT, SUMMARY, REPORT = "experiment.toml", "summary.json", "report.html"
 MEASURES, SHARED, DAMAGED, SLURM = "measures", "shared", "damaged", "slurm"
 _LOCK = ".lock"
@@ -159,8 +161,23 @@ def stored_experiment(folder: Path, trust: bool) -> Any:
             "`tolman run` made."
         )
     table = read_table(path)
+    _refuse_newer(path, table.pop("format", FORMAT))
+    _refuse_newer(folder / SUMMARY, _format_of(folder / SUMMARY))
     is_work = table.get("study") and "world" not in table
     return validated(Work if is_work else Experiment, table, str(path), trust)
+
+
+def _format_of(summary: Path) -> Any:
+    with suppress(OSError, ValueError, KeyError, TypeError):  # A damaged one is written again.
+        return json.loads(summary.read_bytes())["format"]
+    return None
+
+
+def _refuse_newer(path: Path, stated: Any) -> None:
+    if isinstance(stated, int) and stated > FORMAT:
+        raise InputError(
+            f"{path} has format {stated}, and this tolman reads up to {FORMAT}. Upgrade tolman."
+        )
 
 
 def enrol(folder: Path, experiment: Design) -> None:

@@ -23,8 +23,6 @@ from ._target import Target
 from ._work import Work
 from ._working import jobs_without_worlds
 
-FORMAT = 1
-
 
 class Run:
     """The results of an experiment. Opening them runs nobody's code, unless `trust` is set."""
@@ -79,16 +77,11 @@ class Run:
         """The content of `summary.json`."""
         path = self.folder / SUMMARY
         try:
-            summary = json.loads(read_text(path, max_megabytes=1024))
+            return json.loads(read_text(path, max_megabytes=1024))
         except (InputError, json.JSONDecodeError):
             raise InputError(
                 f"{path} is missing or damaged. `tolman report {self.folder}` writes it again."
             ) from None
-        if summary.get("format") != FORMAT:
-            raise InputError(
-                f"{path} has format {summary.get('format')}. Upgrade tolman to read it."
-            )
-        return summary
 
     @property
     def metrics(self) -> pd.DataFrame:
