@@ -206,7 +206,8 @@ class SAC(Learner):
             past = state.replay.sample(replay_key, self.batch)
 
             def loss(learned: Any) -> Array:
-                return self.loss(agent, *replaced(both, learned), targets, past, loss_key)
+                weights, critics = replaced(both, learned)
+                return self.loss(agent, weights, critics, targets, past, loss_key)
 
             change, optimiser = optimiser.step(
                 jax.grad(loss)(learned), rate, _LONGEST_GRADIENT, 1e-8

@@ -51,14 +51,14 @@ class DeformableConvolution(eqx.Module):
         size = len(self.weight)
         places = np.mgrid[0 : height : self.stride, 0 : width : self.stride]
         taps = places.reshape(2, -1, 1) + np.indices((size, size)).reshape(2, 1, -1) - size // 2
-        points = np.hstack(list(taps)).astype(np.float32)
+        points = jnp.asarray(np.hstack(list(taps)), jnp.float32)
 
         def weighed(points: Array, weight: Array, bias: Array) -> Array:
             samples = sample_bilinear(images, points, first)
             matrix = weight.reshape(-1, len(bias))
             return samples.reshape(-1, len(matrix)) @ matrix + bias
 
-        offsets = weighed(jnp.asarray(points[None]), self.offset_weight, self.offset_bias)
+        offsets = weighed(points[None], self.offset_weight, self.offset_bias)
         moved = points + freedom * offsets.reshape(-1, *points.shape)
         return weighed(moved, self.weight, self.bias).reshape(*batch, *places.shape[1:], -1)
 

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 from pydantic import Field
 
-from tolman.core import Action, Pose, World, wrap
+from tolman.core import Action, Pose, wrap
 from tolman.data import InputError
 from tolman.nets import (
     CompetitiveLayer,
@@ -61,9 +61,9 @@ class HeadDirectionRing(_Steered):
 
 
 class _Integrating(_Steered, Gridded):
-    def check(self, world: World) -> None:
+    def check(self, world: Any) -> None:
         super().check(world)
-        least = getattr(world, "stride", 0) / _LONGEST_SHIFT / side_of(world)  # type: ignore[arg-type]
+        least = getattr(world, "stride", 0) / _LONGEST_SHIFT / side_of(world)
         if min(self.spacings) < least:
             raise InputError(
                 f"The sense `{self.label}` cannot keep up with this world's `stride` at a spacing "

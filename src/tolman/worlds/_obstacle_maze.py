@@ -52,7 +52,8 @@ def _by_name(choices: type[IntEnum]) -> tuple[BeforeValidator, PlainSerializer]:
 
 _Task = Annotated[Task, TRACED, *_by_name(Task)]
 _Split = Annotated[Split, TRACED, *_by_name(Split)]
-_Goals, _Layouts = Annotated[int, Field(gt=0, le=100)], Annotated[int, Field(gt=0, le=5000)]
+_Goals = Annotated[int, Field(gt=0, le=100)]
+_Layouts = Annotated[int, Field(gt=0, le=5000)]
 
 
 class ObstacleState(NamedTuple):
@@ -73,10 +74,10 @@ class ObstacleMaze(World):
     episodes of a batch take the goals or layouts in turn, and later ones draw them at random.
     """
 
-    task: _Task = Field("fixed", validate_default=True)  # type: ignore[assignment]
+    task: _Task = Field("fixed", validate_default=True)
     """`fixed`: one layout, corner to corner. `goals`: that layout, with many goals and starts at
     least 5 from them. `layouts`: many layouts, corner to corner."""
-    split: _Split = Field("training", validate_default=True)  # type: ignore[assignment]
+    split: _Split = Field("training", validate_default=True)
     """Which goals or layouts: `training`, `validation` or `held-out`."""
     goals: tuple[_Goals, _Goals, _Goals] = (16, 8, 8)
     """The goals in each of those three splits."""

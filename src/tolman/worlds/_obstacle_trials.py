@@ -58,13 +58,14 @@ class Trials:
             starts = np.array([own, rng.choice(POINTS[floor.free], _STARTS)])
             starts = np.dstack([starts, floor.lengths(goal)[number_of(starts)]])
             rows.append((floor.blocks, starts, floor.lengths(goal, wary=True)))
-        self.blocks, self.starts, self.potential = (np.float32(a) for a in zip(*rows, strict=True))
+        columns = (np.array(column, np.float32) for column in zip(*rows, strict=True))
+        self.blocks, self.starts, self.potential = columns
         """A start is x, y and its shortest way. A trial has its own, then some from anywhere."""
 
         outlines = [floor.outline() for floor in self.floors]
         outlines = [ends[(ends[:, :2] != ends[:, 2:]).any(axis=1)] for ends in outlines]
         most = max(map(len, outlines))
-        self.outlines = np.float32([np.resize(ends, (most, 4)) for ends in outlines])
+        self.outlines = np.array([np.resize(ends, (most, 4)) for ends in outlines], np.float32)
         """Shorter outlines repeat themselves."""
 
 

@@ -88,9 +88,9 @@ def _backward(frame: int) -> None:
         d_own = d_points[min(number, len(points) - 1)]
         for place in range(len(pixels) // taps):
             for tap in range(taps):
-                to, index = np.uint32(2 * taps * place + tap), np.uint32(taps * place + tap)
-                d_own[to] += slopes[0, index]
-                d_own[to + np.uint32(taps)] += slopes[1, index]
+                to, own = np.uint32(2 * taps * place + tap), np.uint32(taps * place + tap)
+                d_own[to] += slopes[0, own]
+                d_own[to + np.uint32(taps)] += slopes[1, own]
 
 
 @kernel

@@ -1,5 +1,6 @@
 """An agent's units, recorded as it is led all over its one layout."""
 
+import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
 import xarray as xr
@@ -26,8 +27,8 @@ def codes(agent: TrainedAgent, steps: int, shuffles: int) -> xr.Dataset:
     """Testing place cells, latents and the visual memory."""
     walk, explored = _walk(agent, steps), agent.brain().weights.explored
     place, grid = _layer(walk, "place"), _layer(walk, "grid")["activity"].values
-    unlearned = CompetitiveLayer.random(*explored.place_cells.weight.shape, jr.key(agent.seed))
-    control = place.assign(activity=(("time", "unit"), np.asarray(unlearned(grid))))
+    unlearned = CompetitiveLayer.random(grid.shape[1], place.sizes["unit"], jr.key(agent.seed))
+    control = place.assign(activity=(("time", "unit"), np.asarray(unlearned(jnp.asarray(grid)))))
     cells = analyse_cells(_active(place), _settings(shuffles, "information", "stability"))
     decoded = place["activity"].values @ (BINS * explored.centres)
 

@@ -65,7 +65,9 @@ def _replicate(seed: tuple[int, int], walkers: int, shuffles: int) -> dict[str, 
     unturned = _felt(HeadDirectionRing(compass=False), _still(turning))[:, -1]
 
     def heading_error(rates: np.ndarray) -> float:
-        return np.degrees(np.median(abs(wrap(ring_heading(rates) - turning[:, -1, 2]))))
+        return np.degrees(
+            np.median(abs(wrap(ring_heading(jnp.asarray(rates)) - turning[:, -1, 2])))
+        )
 
     return {
         "heading_error": heading_error(ring),
@@ -139,7 +141,8 @@ def _recorded(paths: Paths, sheets: np.ndarray) -> Recording:
 def _position_error(sheets: np.ndarray, paths: Paths) -> float:
     """The median distance from a module's last bump to where it should be, in the world's units."""
     true = np.einsum("mij,wj->wmi", _GRID.frames(_SIDE), paths[:, -1, :2])
-    periods = (np.asarray(sheet_phase(sheets[:, -1])) - true) @ np.linalg.inv(_PERIODS)
+    phases = np.asarray(sheet_phase(jnp.asarray(sheets[:, -1])))
+    periods = (phases - true) @ np.linalg.inv(_PERIODS)
     return np.median(SPACINGS * np.linalg.norm((periods - periods.round()) @ _PERIODS, axis=-1))
 
 
@@ -155,7 +158,7 @@ def _code_correlation(key: Array, walkers: int) -> float:
 @jax.jit
 def _among_obstacles(keys: Array) -> Array:
     """Random walks. Even walkers are in one layout, and odd ones in another."""
-    maze = ObstacleMaze(task="layouts", goals=(1, 1, 1), layouts=(2, 1, 1), roam=True)  # type: ignore[arg-type]
+    maze = ObstacleMaze(task="layouts", goals=(1, 1, 1), layouts=(2, 1, 1), roam=True)
 
     def advance(states: Any, moves: Array) -> tuple[Any, Array]:
         after = maze.step_batch(states, {"move": moves}, keys).state
