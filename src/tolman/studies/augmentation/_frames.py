@@ -64,7 +64,7 @@ class Frames(NamedTuple):
     def load(cls, path: Path) -> Self:
         """What `save` wrote."""
         arrays, texts = load_arrays(path)
-        return cls(**json.loads(texts), **arrays)
+        return cls(**json.loads(texts) | arrays)
 
     def save(self, path: Path) -> None:
         """Write them as a safetensors file."""
