@@ -102,7 +102,7 @@ def bends(route: Float[np.ndarray, "point 2"]) -> Bool[np.ndarray, " point"]:
 def hot_spots(agent: TrainedAgent) -> xr.Dataset:
     """Counting visits."""
     own, aimless = sampled(agent), sampled(agent, checkpoint=0)
-    route = maze_of(agent).route(int(own["trial"][0]), tuple(places(own)[0]))
+    route = maze_of(agent).route(int(own["trial"][0]), tuple(places(own)[0].tolist()))
     inner = (occupancy(route) > 0) & (occupancy(route[[0, -1]]) == 0)
     is_bend = np.zeros(inner.sum(), bool)
     if bends(route).any():

@@ -130,7 +130,7 @@ def _trips(agent: TrainedAgent, count: int) -> list[Trip]:
             angle = np.pi / 4 * int(own["action"][-1])
             path = np.vstack([path, path[-1] + STRIDE * np.array([np.cos(angle), np.sin(angle)])])
             title = f"{own.sizes['time']} steps"
-        trip = Trip(title, path, maze.route(trial, tuple(path[0])), maze.layout(trial))
+        trip = Trip(title, path, maze.route(trial, tuple(path[0].tolist())), maze.layout(trial))
         trips[trial, path.tobytes()] = trip
     return list(trips.values())
 
