@@ -24,7 +24,7 @@ def _distances(ray: np.ndarray, ends: np.ndarray, labels: np.ndarray, out: np.nd
 
 
 @jit
-def _nearest(bits: np.ndarray, labels: np.ndarray) -> tuple[int, int]:
+def _nearest(bits: np.ndarray, labels: np.ndarray) -> tuple[np.int32, np.int32]:
     """Floats that are not negative sort as their bits do, and those reduce in vectors."""
     least, label = bits[0], np.int32(-1)
     for i in range(len(bits)):
