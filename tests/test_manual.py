@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import tolman
 from tolman.cli import main
@@ -72,6 +73,15 @@ def write_pictures():
             film.mux(stream.encode(each))
 
 
+def write_a_detection_set():
+    for kind in ("images", "labels"):
+        Path("DATASET", kind, "train").mkdir(parents=True)
+    for number in range(2):
+        Image.effect_noise((64, 64), 50).save(f"DATASET/images/train/{number}.png")
+        Path(f"DATASET/labels/train/{number}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    Path("DATASET/data.yaml").write_text("train: images/train\nnames: [car]\n")
+
+
 def at_smoke_size(text):
     text = re.sub(r"\bruns/([\w-]+)-(quick|paper)\b", r"runs/\1-smoke", text)
     text = text.replace(" RUN ", " runs/shortcut-smoke ").replace("\\\n", " ")
@@ -83,6 +93,8 @@ def give(line, monkeypatch):
     if words[0] == "cells":
         words += ["--shuffles", "0", *(["--steps", "500"] * ("--along" not in words))]
         words = words if words[1].startswith("runs/") else words[:-2]
+    if words[0] == "augment":
+        words += ["--steps", "2"]
     with monkeypatch.context() as patch, pytest.raises(SystemExit, match=r"^0$"):
         if words[0] == "run" and LONG & set(words) and not Path(words[1]).exists():
             patch.setattr(tolman.lab, "conduct", lambda *_, **__: sys.exit(0))
@@ -99,6 +111,7 @@ def test_an_example_runs(example):
 def test_a_chapter_runs(chapter, monkeypatch):
     if chapter == "augmentation":
         pytest.importorskip("torchvision")
+        write_a_detection_set()
     if "cells" in chapter.split():
         write_a_rats_files()
     if chapter == "vision":
