@@ -158,17 +158,21 @@ def test_claims_that_lack_their_agents_are_undecided(no_resampling):
 @pytest.mark.thorough
 def test_the_paper_recipe_runs_on_the_cartridge_and_is_reported(tmp_path):
     pytest.importorskip("ale_py")
-    changes = {"recipe": "paper", "learner.learning_starts": 64, "learner.horizon": 32}
-    run = tolman.run("foveal-pong", size="smoke", only="8-1", set=changes, out=tmp_path, workers=1)
+    changes = {"recipe": "paper", "learner.learning_starts": 8, "learner.horizon": 32}
+    run = tolman.run(
+        "foveal-pong", size="smoke", only="8-8-1", set=changes, out=tmp_path, workers=1
+    )
     agent = run.agent()
-    first, paddle, ball, last = (agent.brain(n).weights for n in agent.checkpoints.index)
-    # Each stage changes its own part of the weights alone.
-    for before, after, expected in ((first, paddle, 0), (paddle, ball, 1), (ball, last, 2)):
-        parts = [[*w.dictionaries["court"], w.convolutions["court"]] for w in (before, after)]
-        assert [(a != b).any() for a, b in zip(*parts, strict=True)] == [
-            n == expected for n in range(3)
-        ]
+    parts = [
+        [*own.dictionaries["court"], own.convolutions["window"], own.controller.hidden[0].weight]
+        for own in (agent.brain(number).weights for number in agent.checkpoints.index)
+    ]
+    # Each of the four stages changes its own part of the weights alone.
+    changed = [
+        [np.diff(part, axis=0)[n].any() for part in zip(*parts, strict=True)] for n in range(4)
+    ]
+    np.testing.assert_array_equal(changed, np.eye(4))
     assert 0 <= run.metrics["win_score"].item() < 0.5
-    assert run.metrics["neurons"].item() == DESIGNS["8-1"].resources().neurons
+    assert run.metrics["neurons"].item() == DESIGNS["8-8-1"].resources().neurons
     assert len(run.claims) == 17
     assert {f"figure-{n}" for n in range(3, 8)} <= {p.stem for p in tmp_path.glob("figures/*.png")}

@@ -28,7 +28,7 @@ def _nonzero(values: np.ndarray, row: int, first: int, last: int, found: np.ndar
     for index in range(np.uintp(first), np.uintp(last)):
         found[count] = index
         count += np.uintp(values[row, index] != 0)
-    return np.intp(count)
+    return int(np.intp(count))
 
 
 @jit

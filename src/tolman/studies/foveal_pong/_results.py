@@ -53,7 +53,8 @@ def measure(run: Run) -> Results:
         strict=True,
     )
     rows, games, courses, codings = {}, [], [], {}
-    for (name, agent), plain, sticky, course, codings[name] in measured:
+    for (name, agent), plain, sticky, course, coding in measured:
+        codings[name] = coding
         who = {"agent": name, "condition": agent.condition}
         wins = dict(zip(SCORES, (plain["win"].values, sticky["win"].values), strict=True))
         games += [pd.DataFrame(who | {"score": score, "win": own}) for score, own in wins.items()]
@@ -62,9 +63,9 @@ def measure(run: Run) -> Results:
             "condition": agent.condition,
             **design_of(agent)._asdict(),
             **{score: own.mean() for score, own in wins.items()},
-            **{key: value.item() for key, value in plain.drop_vars("win").items()},
+            **{str(key): value.item() for key, value in plain.drop_vars("win").items()},
             "sticky_standard_error": pd.Series(wins["sticky_win_score"]).sem(),
-            "sparsity": codings[name]["sparsity"].item(),
+            "sparsity": coding["sparsity"].item(),
             "steps_to_60": steps_to_reach(course["win"].mean("game").to_series(), GOOD),
         }
     return Results(

@@ -178,16 +178,17 @@ def refitted(phases: list[Table], steps: int) -> list[Table]:
     The last stage has at least half of the steps. If its step size falls, that ends with them.
     """
     latest = [steps // 2 * number // len(phases) for number in range(1, len(phases) + 1)]
-    *earlier, last = (
+    moved: list[Table] = [
         phase | {"start": min(phase["start"], own)}
         for phase, own in zip(phases, latest, strict=True)
-    )
+    ]
+    last = moved[-1]
     if planned := last["learner"].get("learning_rate_steps"):
         schedules, length = ("learning_rate_steps", "epsilon_steps"), steps - last["start"]
         last["learner"] = last["learner"] | {
             key: last["learner"][key] * length // planned for key in schedules
         }
-    return [*earlier, last]
+    return moved
 
 
 def _size(seeds: int, only: list[str], games: int, longest: int, checkpoints: int) -> Table:
