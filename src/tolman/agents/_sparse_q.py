@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, final
+from typing import Any, ClassVar, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
@@ -43,6 +43,8 @@ class SparseQ(Agent):
     features. The layers are `VIEW-code`, `VIEW-conv` and `hidden-1` onwards. A Q-learner trains the
     dictionaries, by their own Hebbian rule, until it freezes them.
     """
+
+    learners: ClassVar[tuple[str, ...]] = ("pqn", "dqn", "sac")
 
     code: SparseCoding = SparseCoding()
     """The sparse code of each view."""

@@ -51,8 +51,8 @@ class Agent(Part):
     exist so that an agent can offer a faster way to the same result.
     """
 
-    only_learner: ClassVar[str] = ""
-    """The kind of the one learner that can train this agent, if others cannot."""
+    learners: ClassVar[tuple[str, ...]] = ()
+    """The kinds of the learners that can train this agent, the best first. Empty if any may try."""
 
     @abc.abstractmethod
     def init(

@@ -49,10 +49,10 @@ def _carried_over(job: Job, stage: Stage, earlier: State) -> State:
     learner, environment, agent = stage.parts
     if learner.kind != job.setup.learner.kind:
         raise InputError("it changes the learner's `kind`. Make that a condition instead.")
-    if agent.only_learner not in ("", learner.kind):
+    if agent.learners and learner.kind not in agent.learners and ":" not in learner.kind:
         raise InputError(
             f"The learner `{learner.kind}` cannot train the agent `{agent.kind}`. Set "
-            f'`learner.kind = "{agent.only_learner}"`.'
+            f'`learner.kind = "{agent.learners[0]}"`.'
         )
     state = job.state_shapes(stage)
     if earlier is not None:

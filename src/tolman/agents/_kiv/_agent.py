@@ -72,7 +72,7 @@ class KIV(Agent):
     and `reinforcement`.
     """
 
-    only_learner: ClassVar[str] = "hebbian"
+    learners: ClassVar[tuple[str, ...]] = ("hebbian",)
 
     gain: Annotated[float, TRACED] = Field(1.0, ge=0, le=10)
     """Scales the K-sets' weights: 1 is chaotic, 0.75 a limit cycle and 0.5 a fixed point."""
