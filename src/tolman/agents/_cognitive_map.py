@@ -69,7 +69,7 @@ class CognitiveMap(Agent):
     are. It acts on the latents' means, and learns from draws. The learner is `sac`.
     """
 
-    only_learner: ClassVar[str] = "sac"
+    learners: ClassVar[tuple[str, ...]] = ("sac",)
     gradient_free: ClassVar[tuple[str, ...]] = ("explored",)
 
     exploration: int = Field(8192, ge=512, le=1_000_000)
