@@ -57,7 +57,7 @@ def claims() -> list[Claim]:
             ],
             paper="22 of its 24 counts are within 0.5% of the formulas",
             needs=Need(
-                "has one of the paper's designs", lambda m: np.isin(m.conditions, [*DESIGNS])
+                "had one of the paper's designs", lambda m: np.isin(m.conditions, [*DESIGNS])
             ),
         ),
         Claim(
@@ -96,7 +96,7 @@ def claims() -> list[Claim]:
                     at_least=90,
                 )
             ],
-            needs=Need("has a fovea of 12 cells", lambda m: m["window"] == 12),
+            needs=Need("had a fovea of 12 cells", lambda m: m["window"] == 12),
         ),
         _about("FP5", "Without a fovea, one frame is too little.", "24.0%", _win("40-1", below=50)),
         _about(
