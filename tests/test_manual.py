@@ -19,6 +19,8 @@ from PIL import Image
 import tolman
 from tolman.cli import main
 from tolman.lab import _choice, _forecast, _workers
+from tolman.lab._job import jobs_of
+from tolman.lab._rehearsal import rehearse
 from tolman.studies import _commands
 
 pytestmark = pytest.mark.thorough
@@ -27,12 +29,14 @@ ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 CHAPTERS = [
     *("tutorial", "experiments", "mazes", "agents", "learners", "gymnasium", "atari", "scaling"),
-    *("shortcut cells cell-measures reading-data", "vision", "kiv dynamics", "hallway"),
+    *("shortcut cells cell-measures reading-data", "vision camera", "kiv dynamics", "hallway"),
     *("foveal-pong", "cognitive-map spatial-cells", "augmentation"),
 ]
 """The pages of a chapter run in one folder, so that later ones find the earlier ones' runs."""
 LONG = {"--on", "--steps", "--seeds", "--set", "--only"}
 """A study's command with any of these is not meant to be brief, and so is only validated."""
+RUN_ELSEWHERE = {"scaling", "cognitive-map spatial-cells"}
+"""These chapters' commands only run a study whose own tests run its smoke size."""
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +92,7 @@ def at_smoke_size(text):
     return text.replace('spike_time_unit="ms"', 'spike_time_unit="s"')
 
 
-def give(line, monkeypatch):
+def give(line, chapter, monkeypatch):
     words = shlex.split(line, comments=True)
     if words[0] == "cells":
         words += ["--shuffles", "0", *(["--steps", "500"] * ("--along" not in words))]
@@ -96,14 +100,22 @@ def give(line, monkeypatch):
     if words[0] == "augment":
         words += ["--steps", "2"]
     with monkeypatch.context() as patch, pytest.raises(SystemExit, match=r"^0$"):
-        if words[0] == "run" and LONG & set(words) and not Path(words[1]).exists():
+        is_long = LONG & set(words) and not Path(words[1]).exists()
+        if words[0] == "run" and (is_long or chapter in RUN_ELSEWHERE):
             patch.setattr(tolman.lab, "conduct", lambda *_, **__: sys.exit(0))
         main(words)
 
 
+def run_briefly(source, **options):
+    """Each condition is a compile, so all are traced and the first is run."""
+    _, experiment, place = _commands.resolve(source, {})
+    rehearse(jobs_of(experiment, Path("nowhere"), place), place)
+    return tolman.run(source, only=experiment.subjects()[0].condition, quiet=True, **options)
+
+
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.toml")), ids=lambda p: p.name)
 def test_an_example_runs(example):
-    results = tolman.run(example, quiet=True)
+    results = run_briefly(example)
     assert results.report.exists() and results.metrics["reward"].notna().all()
 
 
@@ -114,7 +126,7 @@ def test_a_chapter_runs(chapter, monkeypatch):
         write_a_detection_set()
     if "cells" in chapter.split():
         write_a_rats_files()
-    if chapter == "vision":
+    if "vision" in chapter.split():
         write_pictures()
     pages = [(ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in chapter.split()]
     blocks, names = BLOCK.findall(at_smoke_size("\n".join(pages))), {}
@@ -129,7 +141,7 @@ def test_a_chapter_runs(chapter, monkeypatch):
             settings = (
                 settings if "study" in settings else {"world": {"kind": "water-maze"}} | settings
             )
-            assert tolman.run(settings, out=f"block-{number}", quiet=True).report.exists()
+            assert run_briefly(settings, out=f"block-{number}").report.exists()
         elif language == "sh":
             for line in re.findall("^tolman (.*)", text, re.MULTILINE):
-                give(line, monkeypatch)
+                give(line, chapter, monkeypatch)
