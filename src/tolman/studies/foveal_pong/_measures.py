@@ -80,7 +80,7 @@ def course(agent: TrainedAgent, games: int) -> xr.Dataset:
 def coding(agent: TrainedAgent) -> xr.Dataset:
     """Coding the court's patches."""
     code = agent.setup.agent.code  # type: ignore[attr-defined]
-    dictionaries = agent.brain().weights.dictionaries
+    dictionaries = jax.tree.map(jnp.asarray, agent.brain().weights.dictionaries)
     seen = np.asarray(_random_play(Environment(Pong(), agent.setup.senses), code.patch))
     patterns, counts = np.unique(seen[seen.any(axis=1)], axis=0, return_counts=True)
     lca = dataclasses.replace(code.lca(dictionaries["court"]), steps=max(_SETTLING, code.steps))
