@@ -97,9 +97,7 @@ class ActorCritic(Agent):
         lesion: Lesion,
         key: PRNGKeyArray,
     ) -> Response:
-        memories, observations, keys = jax.tree.map(lambda x: x[None], (memory, observation, key))
-        response = self.step_batch(weights, memories, observations, lesion, keys)
-        return jax.tree.map(lambda x: x[0], response)
+        return self.step_as_batch(weights, memory, observation, lesion, key)
 
     def step_batch(
         self,

@@ -116,9 +116,7 @@ class SparseQ(Agent):
         lesion: Lesion,
         key: PRNGKeyArray,
     ) -> Response:
-        observations = {name: seen[None] for name, seen in observation.items()}
-        response = self.step_batch(weights, None, observations, lesion, key[None])
-        return jax.tree.map(lambda x: x[0], response)
+        return self.step_as_batch(weights, memory, observation, lesion, key)
 
     def step_batch(
         self,

@@ -114,6 +114,19 @@ class Agent(Part):
         step = jax.vmap(self.step, in_axes=(None, 0, 0, None, 0))
         return step(weights, memories, observations, lesion, keys)
 
+    def step_as_batch(
+        self,
+        weights: Weights,
+        memory: State,
+        observation: Observation,
+        lesion: Lesion,
+        key: PRNGKeyArray,
+    ) -> Response:
+        """The `step` of an agent that has a `step_batch` of its own: a batch of one."""
+        memories, observations, keys = jax.tree.map(lambda x: x[None], (memory, observation, key))
+        response = self.step_batch(weights, memories, observations, lesion, keys)
+        return jax.tree.map(lambda x: x[0], response)
+
     def replay(
         self,
         weights: Weights,

@@ -173,12 +173,12 @@ def advance(
             if name not in active:
                 raise InputError(f"The agent has no layer `{name}`. {suggest(name, active)}")
         wanted = () if layers is None else layers or active
-        drawn = lambda response: agent.variables(step.brain.weights, response)  # noqa: E731
+        drawn = jax.vmap(partial(agent.variables, step.brain.weights))
         return {
             "finished": step.transition.finished,
             "layers": {name: active[name].reshape(len(step.keys), -1) for name in wanted},
             "behaviour": environment.variables(step.situation, senses)
-            | (jax.vmap(drawn)(step.response) if senses and hasattr(agent, "variables") else {})
+            | (drawn(step.response) if senses else {})
             | {_column(head, environment): chosen for head, chosen in step.action.items()}
             | {"reward": step.transition.reward, "ended": step.transition.ended}
             | {"success": step.transition.succeeded}
