@@ -7,7 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -73,6 +75,15 @@ def test_a_users_package_travels_whole(tmp_path, monkeypatch):
     assert not any(name.startswith(("own_unused", "tolman", "numpy", "json")) for name in names)
 
 
+def held_after(desk, restarts):
+    """The waiting worker of that life of the job. A dying job may start one more of its own."""
+    for process in desk.held():
+        with suppress(psutil.Error):
+            if psutil.Process(process).environ().get("SLURM_RESTART_COUNT") == str(restarts):
+                return psutil.Process(process)
+    return None
+
+
 def test_slurm_requeues_outlives_its_driver_and_gives_the_local_weights(
     slurm, toy, toy_jobs, tmp_path, desk, unbroken_toys, contents
 ):
@@ -90,9 +101,9 @@ def test_slurm_requeues_outlives_its_driver_and_gives_the_local_weights(
 
     urgent = ["sbatch", "--partition=urgent", "--cpus-per-task=2", "--output=/dev/null", "--wait"]
     subprocess.run([*urgent, "--wrap=true"], check=True, timeout=600)
-    desk.until(lambda: len(desk.held()) == 2)
-    os.kill(psutil.Process(desk.held()[1]).ppid(), signal.SIGUSR2)  # Its time is nearly up.
-    desk.until(lambda: len(desk.held()) == 3)
+    worker = desk.until(lambda: held_after(desk, restarts=1))
+    worker.parent().send_signal(signal.SIGUSR2)  # Its time is nearly up.
+    desk.until(lambda: held_after(desk, restarts=2))
     assert "Restarts=2" in subprocess.check_output(["scontrol", "show", "job", job], text=True)
 
     settings = Slurm(cpus=1, minutes=10)
@@ -110,7 +121,9 @@ def test_slurm_requeues_outlives_its_driver_and_gives_the_local_weights(
         failures, (there, here) = running.result()
     assert not failures and "2 of 2 agents are trained already" in said.file.getvalue()
     assert contents(tmp_path / "agents") == contents(unbroken_toys / "agents")
-    assert len(desk.updates()) == 40 + 40 + 5 + 5
+    tries = Counter((tag, number) for tag, number, _ in desk.updates())
+    repeated = sorted(number for (_, number), count in tries.items() if count > 1)
+    assert len(tries) == 40 + 40 and repeated == [21, 22, 23, 24, 25]  # Those since the last save.
     assert there["slurm"] and there | {"slurm": ""} == here
     assert not list(tmp_path.rglob("*.pkl")) and not SlurmQueue(tmp_path).live()
     assert tolman.load(tmp_path).experiment.slurm == settings

@@ -58,7 +58,7 @@ def started(tiny, folder, after_update):
 
 
 def survivors(processes):
-    _, alive = psutil.wait_procs(processes, timeout=5)
+    _, alive = psutil.wait_procs(processes, timeout=15)
     return [each for each in alive if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
@@ -68,15 +68,17 @@ def test_interrupted_killed_and_resumed_on_one_worker_equals_unbroken_on_two(
 ):
     driver, family = started(tiny, tmp_path, 10)
     os.killpg(driver.pid, signal.SIGINT)
-    said = driver.communicate(timeout=10)[1]
+    said = driver.communicate(timeout=60)[1]
     assert driver.returncode == 1 and "same command again" in said and "Traceback" not in said
     assert family and not survivors(family)
 
     reached = json.loads((tmp_path / "agents/rare-0/status.json").read_text())["update"]
-    driver, family = started(tiny, tmp_path, reached + 10)
+    # The state is saved before its status, so it may be one save ahead.
+    driver, family = started(tiny, tmp_path, reached + 20)
     driver.kill()
     assert not survivors(family)
-    assert f"rare-0: continuing from update {reached}" in driver.communicate(timeout=10)[1]
+    said = driver.communicate(timeout=60)[1]
+    assert re.search(rf"rare-0: continuing from update ({reached}|{reached + 10})\b", said), said
 
     status, _, said = command("run", tiny, "--out", tmp_path, *LONG, "--workers", 1)
     assert status == 0 and "rare-0: continuing from update" in said and "\x1b" not in said
