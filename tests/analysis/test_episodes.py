@@ -36,6 +36,8 @@ def test_episode_table():
         "path_length": [6, 2],
     }
     assert episode_table(walk.isel(time=[])).empty
+    tries = recording(episode=[0, 0, 1, 1], success=[False, True, False, False])
+    assert episode_table(tries)["succeeded"].tolist() == [True, False]
 
 
 def test_through_beside_and_backwards():

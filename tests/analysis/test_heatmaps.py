@@ -4,7 +4,7 @@ import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
-from tolman.analysis import heatmaps, local_variance, map_difference, standardised
+from tolman.analysis import deviations, heatmaps, local_variance, map_difference, standardised
 from tolman.data import InputError, Layout, recording
 
 ARENA = Layout(bounds=(0, 300, 0, 300))
@@ -90,3 +90,11 @@ def test_bad_input():
         local_variance(heatmaps(walk, bins=4))
     with pytest.raises(InputError, match="different grids"):
         map_difference(heatmaps(walk), heatmaps(walk.assign(x=walk.x + 1)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_deviations_skip_gaps_and_flatten_constants():
+    values = np.array([[1, 3, np.nan], [0.1, 0.1, 0.1], [np.nan] * 3])
+    expected = [[-1, 1, np.nan], [0, 0, 0], [np.nan] * 3]
+    np.testing.assert_array_equal(deviations(values, axis=1), expected)
+    assert deviations(np.array([1, 3], np.uint8), axis=0).tolist() == [-1, 1]

@@ -90,13 +90,6 @@ def test_a_colour_bar_and_titles_stay_inside_the_figure():
     assert pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 255
 
 
-@pytest.mark.filterwarnings("error")
-def test_deviations_skip_gaps_and_flatten_constants():
-    values = np.array([[1, 3, np.nan], [0.1, 0.1, 0.1], [np.nan] * 3])
-    expected = [[-1, 1, np.nan], [0, 0, 0], [np.nan] * 3]
-    np.testing.assert_array_equal(plots.deviations(values, axis=1), expected)
-
-
 def seeing(distances, colours):
     """Steps east along y = 0.5 with two rays: the right one points east, the left one north."""
     steps = len(distances)

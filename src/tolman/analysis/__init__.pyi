@@ -12,6 +12,7 @@ from ._episodes import episode_table as episode_table
 from ._episodes import per_sample as per_sample
 from ._episodes import steps_since_first as steps_since_first
 from ._folds import episode_folds as episode_folds
+from ._heatmaps import deviations as deviations
 from ._heatmaps import heatmaps as heatmaps
 from ._heatmaps import local_variance as local_variance
 from ._heatmaps import map_difference as map_difference
@@ -29,9 +30,11 @@ from ._map_clusters import pair_shares as pair_shares
 from ._separation import separation as separation
 from ._separation import separations as separations
 from ._smoothing import smoothed as smoothed
+from ._statistics import FEWEST_AGENTS as FEWEST_AGENTS
 from ._statistics import MeanInterval as MeanInterval
 from ._statistics import bootstrap_interval as bootstrap_interval
 from ._statistics import difference_interval as difference_interval
 from ._statistics import mean_interval as mean_interval
 from ._statistics import pearson as pearson
 from ._statistics import spearman as spearman
+from ._variables import positions as positions

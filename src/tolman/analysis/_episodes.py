@@ -13,9 +13,10 @@ from ._variables import positions, sample_mask
 def episode_table(recording: Recording) -> pd.DataFrame:
     """A row for each episode, indexed by `episode`.
 
-    `length` counts samples. `reward` is the episode's total and `path_length` the distance between
-    its recorded positions, where the recording has those. Every other variable with one value a
-    sample (`x`, `heading`, `door_open`) is given as it was at the episode's start.
+    `length` counts samples. `reward` is the episode's total, `succeeded` whether any step had
+    `success`, and `path_length` the distance between its recorded positions, where the recording
+    has those. Every other variable with one value a sample (`x`, `heading`, `door_open`) is given
+    as it was at the episode's start.
     """
     starts = episode_starts(recording)
     columns = {"length": episode_lengths(recording)}
@@ -24,6 +25,8 @@ def episode_table(recording: Recording) -> pd.DataFrame:
             columns.setdefault(str(name), values.values[starts])
     if "reward" in columns:
         columns["reward"] = np.add.reduceat(recording["reward"].values.astype(float), starts)
+    if "success" in columns:
+        columns["succeeded"] = np.logical_or.reduceat(recording["success"].values, starts)
     if "x" in columns and "y" in columns:
         position = positions(recording)
         moved = np.linalg.norm(np.diff(position, axis=0, prepend=position[:1]), axis=1)

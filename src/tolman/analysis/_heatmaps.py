@@ -86,11 +86,24 @@ def _kernel_means(
 
 def standardised(maps: xr.DataArray) -> xr.DataArray:
     """Each map with mean 0 and variance 1 over its cells. A constant map becomes zeros."""
-    values, plane = maps.values, maps.get_axis_num(_PLANE)
-    centred = values - values.max(plane, keepdims=True)  # exact zeros if constant
-    centred = centred - centred.mean(plane, keepdims=True)
-    spread = np.sqrt(np.mean(centred**2, plane, keepdims=True))
-    return maps.copy(data=centred / np.where(spread > 0, spread, 1))
+    return maps.copy(data=deviations(maps.values, maps.get_axis_num(_PLANE)))
+
+
+def deviations(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """Standard deviations from the mean along `axis`. Gaps stay NaN; a constant becomes zeros."""
+    known = np.isfinite(values)
+    is_whole = values.dtype.kind == "f" and known.all()
+
+    def mean(terms: np.ndarray) -> np.ndarray:
+        if is_whole:
+            return terms.mean(axis, keepdims=True)
+        return np.nansum(terms, axis, keepdims=True) / np.maximum(known.sum(axis, keepdims=True), 1)
+
+    values = values if is_whole else np.where(known, values, np.nan)
+    centred = values - np.fmax.reduce(values, axis, keepdims=True)  # exact zeros if constant
+    centred -= mean(centred)
+    spread = np.sqrt(mean(centred**2))
+    return centred / np.where(spread > 0, spread, 1)
 
 
 def local_variance(maps: xr.DataArray, *, window: int = 5) -> xr.DataArray:

@@ -19,7 +19,6 @@ from ._colours import condition_colours as condition_colours
 from ._colours import on_paper as on_paper
 from ._maps import MAP_LIMIT as MAP_LIMIT
 from ._maps import colour_bar as colour_bar
-from ._maps import deviations as deviations
 from ._maps import map_extent as map_extent
 from ._maps import map_grid as map_grid
 from ._maps import unit_map as unit_map

@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.image import AxesImage
 
+from tolman.analysis import positions
 from tolman.data import InputError, Layout, Recording, episode_starts, layout_of
 
 from ._colours import DISTINCT
@@ -67,8 +68,7 @@ def paths(ax: Axes, recording: Recording, *, colour: str | Sequence[str] = DISTI
 
     `colour` is one for all episodes or one for each. A door is drawn open if it always was.
     """
-    points = np.column_stack([recording["x"].values, recording["y"].values])
-    starts = episode_starts(recording)
+    points, starts = positions(recording), episode_starts(recording)
     if not isinstance(colour, str) and len(colour) != len(starts):
         raise InputError(f"`colour` has {len(colour)} colours for {len(starts)} episodes.")
     if len(starts):

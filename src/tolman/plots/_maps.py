@@ -10,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
+from tolman.analysis import deviations
 from tolman.data import InputError, Layout
 
 from ._arena import frame, outline
@@ -18,17 +19,6 @@ from ._style import style
 
 MAP_LIMIT = 3.0
 """The standard deviations from the mean at which the colour scale ends."""
-
-
-def deviations(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
-    """Standard deviations from the mean along `axis`. Gaps stay NaN; a constant becomes zeros."""
-    known = np.isfinite(values)
-    values = np.where(known, values, np.nan)
-    count = np.maximum(known.sum(axis, keepdims=True), 1)
-    centred = values - np.fmax.reduce(values, axis, keepdims=True)  # exact zeros if constant
-    centred -= np.nansum(centred, axis, keepdims=True) / count
-    spread = np.sqrt(np.nansum(centred**2, axis, keepdims=True) / count)
-    return centred / np.where(spread > 0, spread, 1)
 
 
 def map_extent(maps: xr.DataArray) -> tuple[float, float, float, float]:

@@ -9,10 +9,11 @@ from typing import Protocol
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
+from tolman.analysis import deviations, positions
 from tolman.data import Recording, layout_of
 
 from ._colours import DISTINCT, INK, MAP_COLOURS
-from ._maps import MAP_LIMIT, deviations
+from ._maps import MAP_LIMIT
 from ._scene import (
     RAY_COLOURS,
     RAY_INKS,
@@ -48,7 +49,7 @@ class FromAbove:
     def __init__(self, episode: Recording, box: Box) -> None:
         self.titles, self.box = {"The world": box}, box
         layout, self.doors = layout_of(episode), door_states(episode)
-        self.trail = np.column_stack([episode["x"], episode["y"]])
+        self.trail = positions(episode)
         self.centres, span = square_views(layout, self.trail)
         self.scale = np.array([1, -1]) * (box[2] - box[0]) / span
         self.ray_ends, self.colours = ray_ends(episode)

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from tolman.analysis import positions
 from tolman.data import Layout, Recording, Segment, layout_of
 
 from ._colours import on_paper
@@ -47,7 +48,7 @@ def ray_ends(
         for name in ("angle", "distance", "colour")
     )
     x0, x1, y0, y1 = layout_of(recording).bounds
-    start = np.column_stack([recording["x"], recording["y"]])[:, None]
+    start = positions(recording)[:, None]
     direction = np.stack([np.cos(angle), np.sin(angle)], axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
         to_edges = (np.where(direction >= 0, (x1, y1), (x0, y0)) - start) / direction

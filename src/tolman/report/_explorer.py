@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
 
-from tolman import plots
+from tolman import analysis, plots
 from tolman.data import InputError, Layout, Recording, episode_starts, layout_of
 
 from ._content import ExplorerAgent, Widget
@@ -88,7 +88,7 @@ def _agent(agent: ExplorerAgent, share: float) -> dict[str, Any]:
         "shape": maps.shape[2:],
         "extent": extent,
         "arena": _arena(layout),
-        "maps": _shades(plots.deviations(maps.values, axis=(2, 3))),
+        "maps": _shades(analysis.deviations(maps.values, axis=(2, 3))),
         "scores": scores,
         "episodes": episodes,
     }
@@ -143,5 +143,5 @@ def _episode(agent: str, episode: Recording, units: np.ndarray) -> dict[str, Any
         "doors": {name: is_open.tolist() for name, is_open in plots.door_states(episode).items()},
         "rayEnds": _listed(ends),
         "rayColours": colours.tolist(),
-        "activity": _shades(plots.deviations(activity, axis=1)),
+        "activity": _shades(analysis.deviations(activity, axis=1)),
     }
