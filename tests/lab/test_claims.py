@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from tolman.analysis import mean_interval
 from tolman.lab import Check, Claim, Measures, Need, judge
 
 COULD_TURN = "Within its interval, the verdict could go the other way."
@@ -99,6 +101,25 @@ def test_an_interval_counts_only_if_the_rule_asks(scores, verdict):
     asking = Check("The mean", mean, above=0, excludes_zero=True)
     assert judge(claim(asking), agents(a=scores)).verdict == verdict
     assert judge(claim(Check("The mean", mean, above=0)), agents(a=scores)).verdict != "undecided"
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(9, "undecided"), (-9, "fails")])
+def test_a_check_that_fails_settles_what_an_interval_leaves_open(most, verdict):
+    checks = Check("It", mean, above=0, excludes_zero=True), Check("It", mean, below=most)
+    assert judge(claim(*checks), agents(a=[-4, -1, 2])).verdict == verdict
+
+
+def test_a_lead_is_judged_by_its_t_interval():
+    scores = [1, 2, 3]  # Every resample is above zero, but t is 4.3 for three agents.
+    finding = judge(claim(Check.lead("It", mean_interval(scores))), agents(a=scores))
+    assert finding.interval == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
+    assert (finding.verdict, finding.measured) == ("undecided", 2)
+
+
+def test_a_mean_skips_the_agents_that_lack_the_measure():
+    table = pd.DataFrame({"condition": [*"aaab"], "score": [1, np.nan, 3, np.nan]})
+    some = Measures.from_table(table)
+    assert some.mean("score") == 2 and np.isnan([some.of(c).mean("score") for c in "bc"]).all()
 
 
 def test_agents_that_lack_what_is_needed_are_left_out_and_counted():

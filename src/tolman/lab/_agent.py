@@ -53,6 +53,14 @@ class TrainedAgent:
         """The training episodes of each update: their number, and means over them."""
         return pd.read_csv(io.BytesIO(self.job.folder.progress_rows(self.ledger)))
 
+    def learning_curve(self, stretch: int) -> pd.DataFrame:
+        """The mean `reward` and `length` of the episodes that end in each `stretch` steps."""
+        progress, stretch = self.progress.dropna(subset="reward"), max(stretch, 1)
+        ends = np.ceil(progress["steps"] / stretch) * stretch
+        counts = progress["episodes"]
+        totals = progress[["reward", "length"]].mul(counts, axis=0).groupby(ends).sum()
+        return totals.div(counts.groupby(ends).sum(), axis=0).reset_index()
+
     def stage(self, checkpoint: int = -1) -> Stage:
         """The phase's `name`, `setup` and `probes` under which a checkpoint is evaluated."""
         return self.job.stage(self._checkpoint(checkpoint).steps)

@@ -7,13 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from tolman.analysis import bootstrap_interval
+from tolman.analysis import FEWEST_AGENTS, MeanInterval, bootstrap_interval
 from tolman.report import Finding, readable
-
-FEWEST_AGENTS = 3
-"""In each condition that a claim compares or, if it compares none, in all."""
 
 _BOUNDS = {
     "above": operator.gt,
@@ -37,6 +35,13 @@ class Measures:
         self._values = values
         self._rows = np.arange(len(self.conditions)) if _rows is None else _rows
 
+    @classmethod
+    def from_table(cls, table: pd.DataFrame) -> Self:
+        """From a row an agent, all numbers but for any `agent` and `condition`."""
+        numbers = table.drop(columns=["agent", "condition"], errors="ignore").items()
+        conditions = np.asarray(table.get("condition", [""] * len(table)), str)
+        return cls(conditions, {str(name): own.to_numpy(float) for name, own in numbers})
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -50,6 +55,12 @@ class Measures:
     def of(self, condition: str) -> Self:
         """The agents of one condition."""
         return self.take(self.conditions == condition)
+
+    def mean(self, name: str) -> float:
+        """A measure's mean over the agents that have it, or NaN if none has."""
+        values = self[name]
+        known = values[~np.isnan(values)]
+        return known.mean() if len(known) else math.nan
 
     def total(self, name: str) -> np.ndarray:
         """A measure summed over the agents, without the copy that a large one would cost."""
@@ -75,6 +86,14 @@ class Check:
     """The rule asks for an interval: one that spans zero leaves the claim undecided."""
     resampled: bool = True
     """False for a statistic that needs no interval, such as a p value."""
+    t_interval: tuple[float, float] | None = None
+    """Takes the place of the bootstrap's, which is too narrow for a few agents."""
+
+    @classmethod
+    def lead(cls, label: str, lead: MeanInterval) -> Self:
+        """A difference that must be above zero, by more than its t interval."""
+        mean, low, high, _ = map(float, lead)
+        return cls(label, lambda _: mean, above=0, excludes_zero=True, t_interval=(low, high))
 
     def passes(self, value: float) -> bool:
         """Whether a value lies within the bounds."""
@@ -82,7 +101,8 @@ class Check:
 
     def __str__(self) -> str:
         limits = [f"{kind.replace('_', ' ')} {readable(bound)}" for kind, bound in self._bounds()]
-        interval = ", with an interval that excludes zero" if self.excludes_zero else ""
+        which = "a 95% t interval" if self.t_interval else "an interval"
+        interval = f", with {which} that excludes zero" if self.excludes_zero else ""
         return f"{self.label} is {' and '.join(limits)}{interval}."
 
     def _bounds(self) -> list[tuple[str, float]]:
@@ -128,7 +148,8 @@ def judge(claim: Claim, agents: Measures) -> Finding:
     """Measure a claim, with 95% bootstrap intervals over agents, and give its verdict.
 
     It is undecided when data are missing, when a condition that it compares has under three agents,
-    or when its rule asks for an interval and that spans zero. It still shows what was measured.
+    or when an interval that must exclude zero spans it and no other check fails. It still shows
+    what was measured.
     """
     doubts, notes = [], []
     if claim.needs:
@@ -143,11 +164,12 @@ def judge(claim: Claim, agents: Measures) -> Finding:
     checked = list(zip(claim.checks, estimates, strict=True))
     if not doubts and any(math.isnan(estimate.value) for estimate in estimates):
         doubts.append("The data leave it undefined.")
-    if not doubts and any(check.excludes_zero and _spans_zero(own) for check, own in checked):
+    settled = [(c, own) for c, own in checked if not (c.excludes_zero and _spans_zero(own))]
+    holds = all(check.passes(own.value) for check, own in settled)
+    if not doubts and holds and len(settled) < len(checked):
         doubts.append("The interval spans zero.")
     further = [(check.label.rstrip(","), own) for check, own in checked[1:]]
     notes += [f"{label}: {own}." for label, own in further if not math.isnan(own.value)]
-    holds = all(check.passes(estimate.value) for check, estimate in checked)
     if not doubts and _could_turn(checked, holds):
         notes.append("Within its interval, the verdict could go the other way.")
     measured, interval = estimates[0]
@@ -191,7 +213,9 @@ def _estimate(check: Check, agents: Measures, compares: Sequence[str]) -> _Estim
         strata = _strata(agents, compares)
         if math.isnan(value) or strata is None or not check.resampled:
             return _Estimate(value, None)
-        interval = bootstrap_interval(lambda drawn: check.statistic(agents.take(drawn)), strata)
+        interval = check.t_interval or bootstrap_interval(
+            lambda drawn: check.statistic(agents.take(drawn)), strata
+        )
     return _Estimate(value, None if math.isnan(interval[0]) else interval)
 
 

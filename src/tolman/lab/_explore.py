@@ -31,16 +31,14 @@ def explorer_agents(
         scores: By agent, more to sort its units by than their local variance: (checkpoint, unit)
             variables with a `long_name`, for every row of `agent.checkpoints`.
     """
-    firsts: dict[str, TrainedAgent] = {}
-    for agent in run.agents.values():
-        firsts.setdefault(agent.condition, agent)
-    agents = [agent for agent in ([explore] if explore else firsts.values()) if _has_maps(agent)]
+    shown = [explore] if explore else [own[0] for own in run.conditions.values()]
+    agents = list(filter(_has_maps, shown))
     if not agents:
         return []
     senses = not any(agent.job.unopened() for agent in agents)
     mapped = list(run.measure(explorer_maps, agents, most=None if explore else _CHECKPOINTS))
     replays = list(run.measure(explorer_replays, agents, senses=senses))
-    shown = []
+    explored = []
     for agent, own, replay in zip(agents, mapped, replays, strict=True):
         sortable = own.drop_vars("maps")
         if scores and agent.name in scores:
@@ -48,8 +46,8 @@ def explorer_agents(
             sortable = sortable.assign(
                 {name: score.variable for name, score in more.data_vars.items()}
             )
-        shown.append(ExplorerAgent(agent.name, agent.condition, own["maps"], sortable, [replay]))
-    return shown
+        explored.append(ExplorerAgent(agent.name, agent.condition, own["maps"], sortable, [replay]))
+    return explored
 
 
 def _has_maps(agent: TrainedAgent) -> bool:

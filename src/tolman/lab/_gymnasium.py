@@ -144,8 +144,8 @@ def _picture(layout: Layout, variables: dict[str, Any]) -> np.ndarray:
             pen.line([*pixel(*segment.start), *pixel(*segment.end)], plots.segment_ink(segment), 6)
     if "x" in variables:
         here = pixel(variables["x"], variables["y"])
-        pen.circle(tuple(here), 12, "#d55e00")
+        pen.circle(tuple(here), 12, plots.ORANGE)
         if (heading := variables.get("heading")) is not None:
             nose = here + 30 * np.array([np.cos(heading), -np.sin(heading)])
-            pen.line([*here, *nose], "#d55e00", 6)
+            pen.line([*here, *nose], plots.ORANGE, 6)
     return np.array(image.reduce(2))

@@ -8,6 +8,7 @@ import jax.random as jr
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
+from tolman.analysis import positions
 from tolman.analysis.cells import has_inner_walls, tracked_path
 from tolman.core import State, World
 from tolman.data import InputError, Layout, Recording, layout_of, recording
@@ -63,7 +64,7 @@ def lead(
             "the path needs both `x` and `y`."
         )
     path = tracked_path(animal)
-    position = np.column_stack([path["x"], path["y"]])
+    position = positions(path)
     (x0, y0), (x1, y1) = position.min(axis=0), position.max(axis=0)
     box, room = np.array([(x0, x1), (y0, y1)]), np.reshape(arena.bounds, (2, 2))
     running = np.quantile(np.nan_to_num(path["speed"]), _RUNNING)

@@ -48,6 +48,10 @@ class Run:
         everyone = (TrainedAgent(job, job.folder.ledger()) for job in jobs)
         self.agents = {a.name: a for a in everyone if a.job.folder.is_complete(a.ledger)}
         """The agents that have finished training, by name."""
+        self.conditions: dict[str, list[TrainedAgent]] = {}
+        """The same agents, by condition."""
+        for agent in self.agents.values():
+            self.conditions.setdefault(agent.condition, []).append(agent)
         self._pool, self._console = pool, console or Console(quiet=True)
 
     def __repr__(self) -> str:
@@ -61,8 +65,7 @@ class Run:
                 "again to go on."
             )
         if name is None:
-            last = list(self.agents.values())[-1].condition
-            return next(agent for agent in self.agents.values() if agent.condition == last)
+            return [*self.conditions.values()][-1][0]
         if name not in self.agents:
             raise InputError(f"{self.folder} has no agent `{name}`. {suggest(name, self.agents)}")
         return self.agents[name]
@@ -122,7 +125,26 @@ class Run:
         fresh = self.map(task, [agent for agent in chosen if agent not in known])
         results = (task(agent) if agent in known else next(fresh) for agent in chosen)
         title = (function.__doc__ or function.__name__).splitlines()[0].rstrip(".")
-        return counted(self._console, title, results, len(chosen))
+        return counted(self._console, title, results, len(chosen)) if chosen else results
+
+    def measure_by_name(
+        self,
+        function: Callable[..., xr.Dataset],
+        agents: Iterable[TrainedAgent] | None = None,
+        **options: Any,
+    ) -> Iterator[tuple[str, xr.Dataset]]:
+        """`measure`, with each result beside its agent's name."""
+        chosen = list(self.agents.values() if agents is None else agents)
+        return zip([a.name for a in chosen], self.measure(function, chosen, **options), strict=True)
+
+    def stacked(self, results: Iterable[tuple[str, xr.Dataset | pd.DataFrame]]) -> pd.DataFrame:
+        """One table of agents' results, by their names, led by `agent` and `condition`.
+
+        A dataset's axes become columns, except for `row`. One with no axis is a single row.
+        """
+        tables = {(name, self.agents[name].condition): _as_table(own) for name, own in results}
+        whole = pd.concat(tables, names=["agent", "condition"])
+        return whole.reset_index(["agent", "condition"]).reset_index(drop=True)
 
     def measure_population(self, function: Callable[..., xr.Dataset], **options: Any) -> xr.Dataset:
         """`function(run, **options)`, kept in the folder until more agents finish."""
@@ -132,6 +154,13 @@ class Run:
     def _files_named(self, options: dict[str, Any]) -> list[Path]:
         paths = (self.folder / text for text in jax.tree.leaves(options) if isinstance(text, str))
         return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (any text may come)
+
+
+def _as_table(result: xr.Dataset | pd.DataFrame) -> pd.DataFrame:
+    if isinstance(result, pd.DataFrame):
+        return result
+    table = (result if result.sizes else result.expand_dims("row")).to_dataframe()
+    return table.reset_index().drop(columns="row", errors="ignore")
 
 
 def _is_measured(

@@ -1,7 +1,7 @@
 """What a study supplies, and how its settings combine with the user's."""
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from tolman.data import InputError, suggest
@@ -10,6 +10,7 @@ from tolman.report import Report
 from ._agent import TrainedAgent
 from ._experiment import Design, Experiment
 from ._run import Run
+from ._setup import Setup
 from ._tables import Table, merged
 from ._validation import validated
 
@@ -45,6 +46,21 @@ class Study(abc.ABC):
         """The study's settings, under those of a file, under the command line's `changes`."""
         experiment = validated(self.model, self._layered(file, changes, place), place, trust=True)
         return experiment.capped(experiment.steps) if "steps" in changes else experiment
+
+    def require(
+        self, experiment: Experiment, place: str, needs: Callable[[Setup], Mapping[str, bool]]
+    ) -> None:
+        """Refuse, before any training, a condition that the study's measures could not read.
+
+        `needs` names what they rely on, and says for each whether a condition has it.
+        """
+        for name in experiment.only or experiment.conditions:
+            for need, is_met in needs(experiment.setup(name, place)).items():
+                if not is_met:
+                    raise InputError(
+                        f"{place}, condition `{name}`: the study `{self.name}` needs {need}. "
+                        "Otherwise, leave out `study`, and the run gets the general report."
+                    )
 
     def _layered(self, file: Table, changes: Table, place: str) -> Table:
         table = self.settings

@@ -7,10 +7,11 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
-INK = "#23272e"
+INK, GREY = "#23272e", "#8a8f98"
 
 DISTINCT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 """The palette of Okabe and Ito (2008), without its yellow, which is faint on white."""
+BLUE, ORANGE, GREEN, PINK = DISTINCT[:4]
 
 MAP_COLOURS = mpl.colormaps["RdBu_r"].with_extremes(bad="#b9bcc2")
 """Blue below average, white at it, red above; grey where there is no value."""

@@ -40,7 +40,7 @@ def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
     count = has_arena + len(pictures) + len(others)
     rows = math.ceil(count / _MOST_COLUMNS)
     columns = math.ceil(count / rows)
-    figure, axes = panels(rows, columns, height=rows * min(3.2, 7.4 / columns))
+    figure, axes = panels(rows, columns, height=rows * min(3.2, 7.4 / columns), count=count)
     if has_arena:
         _starting_poses(axes.pop(0), starts)
     for name in pictures:
@@ -48,8 +48,6 @@ def preview(starts: Recording, observation: Mapping[str, np.ndarray]) -> Figure:
     for name, values in others.items():
         where = " at the marked start" if has_arena and columns < 3 else ""
         _observation(axes.pop(0), values, f"The sense “{name}”{where}")
-    for ax in axes:
-        ax.set_axis_off()
     for ax in figure.axes if pictures else ():
         if ax.get_aspect() == "auto":
             ax.set_box_aspect(1)

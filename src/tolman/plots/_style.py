@@ -80,12 +80,19 @@ def panels(
     *,
     width: float = PAGE_WIDTH,
     height: float | None = None,
+    count: int | None = None,
     **options: Any,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure, sized in inches, and its axes row by row. `options` go to `Figure.subplots`."""
+    """A figure, sized in inches, and its axes row by row. `options` go to `Figure.subplots`.
+
+    With `count`, only so many are returned, and the rest of the grid stays blank.
+    """
     height = height or rows * min(2.8, 0.9 * width / columns)
     figure = Figure(figsize=(width, height), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in axes[count or len(axes) :]:
+        spare.set_axis_off()
+    return figure, axes[:count]
 
 
 @style()

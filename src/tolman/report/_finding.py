@@ -1,6 +1,6 @@
 """A claim of a paper, and what the data say of it."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -21,7 +21,11 @@ class Finding(BaseModel):
     """What is measured, and the values that pass."""
     measured: float | None
     interval: tuple[float, float] | None
-    """The 95% bootstrap interval over agents."""
+    """The 95% interval over agents."""
     verdict: Verdict
     note: str = ""
     """Why the claim is undecided, or what else was measured."""
+
+    def noting(self, *sentences: str) -> Self:
+        """The same, with more in its note, such as a control that no rule rests on."""
+        return self.model_copy(update={"note": " ".join(filter(None, [self.note, *sentences]))})

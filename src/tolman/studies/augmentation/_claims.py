@@ -1,6 +1,5 @@
 """The claims: C15 tests the VAE, and C16 and C17 the paper's idea. It gives no numbers."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
 
@@ -8,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tolman.analysis import mean_interval
-from tolman.lab import FEWEST_AGENTS
-from tolman.report import Finding, Verdict, readable
+from tolman.lab import Check, Claim, Measures, judge
+from tolman.report import Finding, readable
 
 from ._settings import DETECTORS
 
@@ -68,26 +67,13 @@ def _beats(
     pairs: Mapping[str, tuple[str, str]],
 ) -> Finding:
     (_, (way, over)), *controls = pairs.items()
-    paired = leads(scores, detector, way, over)
-    low, high = map(float, mean_interval(paired)[1:3]) if len(paired) else (math.nan, math.nan)
-    verdict: Verdict = "holds" if low > 0 else "fails" if high < 0 else "undecided"
-    notes = ["The interval spans zero."] if verdict == "undecided" else []
-    if len(paired) < FEWEST_AGENTS:
-        notes = [f"Under {FEWEST_AGENTS} seeds have both conditions."]
-    for label, pair in controls:
-        if len(own := leads(scores, detector, *pair)):
-            notes.append(f"{label}: {readable(own.mean())}.")
-    return Finding(
-        id=id,
-        text=text,
-        paper="",
-        rule=f"The lead of {detector}-{way} over {detector}-{over} in test mAP is above 0, with a "
-        "95% t interval, paired by seed, that excludes zero.",
-        measured=paired.mean() if len(paired) else None,
-        interval=None if math.isnan(low) else (low, high),
-        verdict=verdict,
-        note=" ".join(notes),
-    )
+    compared = [f"{detector}-{way}", f"{detector}-{over}"]
+    label = "Paired by seed, the lead of {} over {} in test mAP".format(*compared)
+    check = Check.lead(label, mean_interval(leads(scores, detector, way, over)))
+    finding = judge(Claim(id, text, [check], compares=compared), Measures(scores["condition"], {}))
+    beside = {name: leads(scores, detector, *pair) for name, pair in controls}
+    notes = (f"{name}: {readable(own.mean())}." for name, own in beside.items() if len(own))
+    return finding.noting(*notes)
 
 
 def _majority(each: list[Finding]) -> Finding:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from tolman import plots
 from tolman.analysis import heatmaps
 from tolman.data import Recording, layout_of
+from tolman.plots import Colours
 
-Colours = Mapping[str, str]
 _MOST_COLUMNS = 4
 _MOST_MAPS = 64
 
@@ -48,15 +48,15 @@ def dots(table: pd.DataFrame, measures: Sequence[str], colours: Colours) -> Figu
 def arenas(recordings: Mapping[str, Recording], occupancy: bool) -> Figure:
     """A titled panel of paths, or of occupancy, for each recording."""
     columns = min(len(recordings), _MOST_COLUMNS)
-    figure, axes = plots.panels(math.ceil(len(recordings) / columns), columns)
-    for ax, (title, recording) in zip(axes, recordings.items(), strict=False):
+    figure, axes = plots.panels(
+        math.ceil(len(recordings) / columns), columns, count=len(recordings)
+    )
+    for ax, (title, recording) in zip(axes, recordings.items(), strict=True):
         if occupancy:
             plots.colour_bar(ax, plots.occupancy(ax, recording), "% of steps")
         else:
             plots.paths(ax, recording)
         ax.set_title(title)
-    for ax in axes[len(recordings) :]:
-        ax.set_axis_off()
     return figure
 
 

@@ -1,7 +1,5 @@
 """What is measured on any agent."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -33,7 +31,7 @@ def _scores(recording: Recording) -> dict[str, float]:
     """Means over episodes. The world's own variables are first averaged over each one's steps."""
     episodes, starts = episode_table(recording), episode_starts(recording)
     scores = {
-        "success_rate": np.logical_or.reduceat(recording["success"].values, starts),
+        "success_rate": episodes["succeeded"],
         "path_length": episodes.get("path_length"),
         "episode_steps": episodes["length"],
         "reward": episodes["reward"],
@@ -58,10 +56,3 @@ def decoding(agent: TrainedAgent) -> xr.Dataset:
             readout = decode_values(recording, folds=_FOLDS, together=alike.to_numpy())
             errors |= {name: readout.score, "shuffled": readout.chance}
     return xr.Dataset(errors)
-
-
-def stacked(agents: Iterable[TrainedAgent], tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """One table from one for each agent, led by the columns `agent` and `condition`."""
-    labelled = {(a.name, a.condition): table for a, table in zip(agents, tables, strict=True)}
-    whole = pd.concat(labelled, names=["agent", "condition"])
-    return whole.reset_index(["agent", "condition"]).reset_index(drop=True)

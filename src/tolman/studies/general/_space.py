@@ -8,7 +8,7 @@ from tolman.lab import Run, TrainedAgent, probe_names, select_probe
 from tolman.report import Figure, Section
 
 from . import _figures
-from ._measures import decoding, is_spatial, stacked
+from ._measures import decoding, is_spatial
 
 _MOST_ARENAS = 12
 
@@ -18,9 +18,9 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
     agents = [agent for agent in run.agents.values() if is_spatial(agent.recording(0))]
     if shown not in agents:
         return []
-    firsts = {agent.condition: agent for agent in reversed(agents)}
+    firsts = [own[0] for own in run.conditions.values() if own[0] in agents]
     arenas: dict[str, Recording] = {}
-    for agent in sorted(firsts.values(), key=agents.index)[:_MOST_ARENAS]:
+    for agent in firsts[:_MOST_ARENAS]:
         arenas |= _endings(agent)
     arenas = dict(list(arenas.items())[:_MOST_ARENAS])
     whose = f"The first agent of each condition, in up to {_MOST_ARENAS} panels."
@@ -31,9 +31,7 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
     sections = [Section("Where they went", items=places)]
     if not (final := shown.recording()).sizes["unit"]:
         return sections
-    errors = stacked(
-        agents, (each.expand_dims("row").to_dataframe() for each in run.measure(decoding, agents))
-    )
+    errors = run.stacked(run.measure_by_name(decoding, agents))
     units = [
         Figure(
             "unit-maps",

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import ClassVar, final
 
-import numpy as np
 import pandas as pd
 
 from tolman import plots
@@ -22,7 +21,7 @@ from tolman.report import Table as ShownTable
 
 from . import _figures
 from ._comparison import comparison, final_scores, in_words
-from ._measures import behaviour, stacked
+from ._measures import behaviour
 from ._space import spatial_sections
 
 _CURVE_POINTS = 100
@@ -45,14 +44,16 @@ class General(Study):
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         agents = list(run.agents.values())
-        scores = stacked(agents, (each.to_dataframe() for each in run.measure(behaviour)))
+        scores = run.stacked(run.measure_by_name(behaviour))
         final = final_scores(scores)
         measures = _telling(scores)
         compared = comparison(final, measures)
         colours = plots.condition_colours(scores["condition"])
         phases = {phase.name: phase.start for agent in agents for phase in agent.setup.phases}
-        longest = max(agent.ledger.steps for agent in agents)
-        training = stacked(agents, (_learning_curve(agent, longest) for agent in agents))
+        stretch = max(agent.ledger.steps for agent in agents) // _CURVE_POINTS
+        training = run.stacked((agent.name, agent.learning_curve(stretch)) for agent in agents)
+        training = training.rename(columns={"length": "episode_steps"})
+
         curves = partial(_figures.curves, colours=colours, phases=phases)
 
         learning = Figure(
@@ -78,7 +79,7 @@ class General(Study):
                 compared,
             ),
         ]
-        few = int(final.groupby("condition")["agent"].nunique().min()) < FEWEST_AGENTS
+        few = min(map(len, run.conditions.values())) < FEWEST_AGENTS
         report = Report(
             title=run.folder.resolve().name,
             question="What did the agents learn"
@@ -118,13 +119,3 @@ def _metrics(final: pd.DataFrame) -> dict[str, dict[str, float]]:
         prefix = f"{probe}." if agent in metrics else ""
         metrics.setdefault(agent, {}).update({f"{prefix}{k}": value for k, value in row.items()})
     return metrics
-
-
-def _learning_curve(agent: TrainedAgent, longest: int) -> pd.DataFrame:
-    """Means over the episodes that finish in each of a hundred stretches of training."""
-    progress = agent.progress.rename(columns={"length": "episode_steps"}).dropna(subset="reward")
-    width = max(longest // _CURVE_POINTS, 1)
-    stretch = (np.ceil(progress["steps"] / width) * width).rename("steps")
-    totals = progress[["reward", "episode_steps"]].mul(progress["episodes"], axis=0)
-    counts = progress["episodes"].groupby(stretch).sum()
-    return totals.groupby(stretch).sum().div(counts, axis=0).reset_index()

@@ -1,7 +1,6 @@
 """The claims K1 to K14. The paper gives few numbers, so the rules that judge them are ours."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,9 +25,7 @@ def _worst(label: str, name: str, pooled: Callable[[np.ndarray], Any], **bounds:
 
 
 def _mean(agents: Measures, condition: str, name: str = "path_length") -> float:
-    values = agents.of(condition)[name]
-    values = values[~np.isnan(values)]
-    return values.mean() if len(values) else np.nan
+    return agents.of(condition).mean(name)
 
 
 def _ratio(a: str, b: str, name: str = "path_length") -> Statistic:
@@ -168,18 +165,9 @@ def findings(networks: pd.DataFrame, agents: pd.DataFrame, arenas: pd.DataFrame)
 
 
 def _judged(claims: Sequence[Claim], table: pd.DataFrame) -> list[Finding]:
-    numbers = {str(name): table[name].to_numpy(float) for name in table if name != "condition"}
-    return [_finding(claim, table, numbers) for claim in claims]
+    everyone = Measures.from_table(table)
 
+    def compared(claim: Claim) -> Measures:
+        return everyone.take(np.isin(everyone.conditions, claim.compares) | (not claim.compares))
 
-def _finding(claim: Claim, table: pd.DataFrame, numbers: dict[str, np.ndarray]) -> Finding:
-    replicates = Measures(table.get("condition", np.zeros(len(table))), numbers)
-    if claim.compares:
-        replicates = replicates.take(np.isin(replicates.conditions, claim.compares))
-    finding = judge(claim, replicates)
-    # One part that clearly does harm settles it, however uncertain the others are.
-    alone = (judge(replace(claim, checks=[check]), replicates) for check in claim.checks)
-    if finding.verdict == "undecided" and any(each.verdict == "fails" for each in alone):
-        note = finding.note.removeprefix("The interval spans zero. ")
-        return finding.model_copy(update={"verdict": "fails", "note": note})
-    return finding
+    return [judge(claim, compared(claim)) for claim in claims]

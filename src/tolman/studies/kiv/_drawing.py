@@ -7,8 +7,7 @@ from tolman.data import Layout
 
 from ._settings import LEARNING, NO_LEARNING
 
-GREY = "#8a8f98"
-COLOURS = {NO_LEARNING: "#d55e00", LEARNING: "#0072b2", "cure": "#009e73"}
+COLOURS = {NO_LEARNING: plots.ORANGE, LEARNING: plots.BLUE, "cure": plots.GREEN}
 
 
 def draw_arena(ax: Axes, layout: Layout, goal: bool = True) -> None:

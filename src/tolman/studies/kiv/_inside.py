@@ -14,14 +14,15 @@ from tolman import plots
 from tolman.data import Layout, layout_of
 from tolman.lab import TrainedAgent
 from tolman.nets import amplitude_pattern
+from tolman.plots import BLUE, GREY, INK
 from tolman.report import Figure, Section
 
-from ._drawing import COLOURS, GREY, draw_arena
+from ._drawing import COLOURS, draw_arena
 from ._examples import dynamics, survey
 from ._results import Results
 from ._settings import NO_LEARNING, REGIMES
 
-_REGIME_COLOURS = dict(zip(REGIMES, ("#0072b2", "#e69f00", "#cc79a7"), strict=True))
+_REGIME_COLOURS = dict(zip(REGIMES, (BLUE, "#e69f00", "#cc79a7"), strict=True))
 _LAYER_NAMES = ("Layer 1", "Layer 2", "Layer 3")
 
 
@@ -62,7 +63,7 @@ def _draw_eeg(example: xr.Dataset) -> matplotlib.figure.Figure:
         edges = ax.get_xaxis_transform()
         ax.fill_between(time, 0, 1, example["gate"] > 0, color="#fbefd0", lw=0, transform=edges)
         traces = example["trace"].values[..., channel]
-        ax.plot(time, traces - traces.mean(axis=0) + levels, color="#23272e", lw=0.6)
+        ax.plot(time, traces - traces.mean(axis=0) + levels, color=INK, lw=0.6)
         ax.plot([1.01 * time[-1]] * 2, levels[-1] + np.array([-5, 5]), color=GREY, clip_on=False)
         ax.set_yticks(levels, _LAYER_NAMES)
         ax.tick_params(left=False)
@@ -78,9 +79,7 @@ def _draw_chaos(example: xr.Dataset, exponents: dict[str, float]) -> matplotlib.
     spectrum, echo, portrait, twins = axes
     chaotic = example["power"].sel(regime="chaos").transpose("layer", "frequency")
     spectrum.axvspan(20, 60, color="#eef0f3", lw=0)
-    for name, power, ink in zip(
-        _LAYER_NAMES, chaotic, ("#0b3954", "#0072b2", "#7fc4ec"), strict=True
-    ):
+    for name, power, ink in zip(_LAYER_NAMES, chaotic, ("#0b3954", BLUE, "#7fc4ec"), strict=True):
         spectrum.loglog(power["frequency"], power, color=ink, lw=1, label=name)
     for order, (regime, colour) in enumerate(_REGIME_COLOURS.items()):
         own, name = example.sel(regime=regime), regime.replace("-", " ").capitalize()
@@ -135,7 +134,7 @@ def _draw_fields(maps: xr.Dataset, layout: Layout) -> matplotlib.figure.Figure:
         field = maps[name].values
         arrows = field / np.sqrt(np.linalg.norm(field, axis=-1, keepdims=True) + 1e-9)
         ax.quiver(
-            maps["x"], maps["y"], arrows[..., 0], arrows[..., 1], color="#0072b2", pivot="middle",
+            maps["x"], maps["y"], arrows[..., 0], arrows[..., 1], color=BLUE, pivot="middle",
             scale=1.3 * maps.sizes["x"], width=0.0038, minlength=0.5,
         )  # fmt: skip
         draw_arena(ax, layout, goal=False)

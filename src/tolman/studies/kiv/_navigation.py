@@ -9,12 +9,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from tolman import plots
-from tolman.analysis import difference_interval, mean_interval
+from tolman.analysis import difference_interval, mean_interval, positions
 from tolman.data import Layout, Recording, layout_of
 from tolman.lab import TrainedAgent
+from tolman.plots import GREY, INK
 from tolman.report import Figure, Section, Table
 
-from ._drawing import COLOURS, GREY, draw_arena
+from ._drawing import COLOURS, draw_arena
 from ._results import ARENA_CONDITIONS, Results
 from ._settings import LEARNING, NO_LEARNING
 
@@ -62,7 +63,7 @@ def _draw_headline(paths: dict[str, Recording], table: pd.DataFrame) -> matplotl
 
 
 def _draw_path(ax: Axes, path: Recording, colour: str) -> None:
-    layout, points = layout_of(path), np.column_stack([path["x"], path["y"]])
+    layout, points = layout_of(path), positions(path)
     goal = np.mean([each.start for each in layout.segments if each.kind == "goal"], axis=0)
     points = np.vstack([points, goal]) if path["success"].any() else points
     ax.plot(*points.T, color=colour, lw=1.1, alpha=0.9, solid_joinstyle="round")
@@ -140,7 +141,7 @@ def _draw_controls(table: pd.DataFrame, paths: dict[str, pd.Series]) -> matplotl
         own, differs = paths[str(row.condition)], row.extra_low > 0 or row.extra_high < 0
         spread = (np.arange(len(own)) * 0.618 % 1 - 0.5) * 0.5
         ax.scatter(own, place + spread, 5, color="#c9ccd2", lw=0)
-        colour = COLOURS.get(str(row.condition), "#23272e" if differs else GREY)
+        colour = COLOURS.get(str(row.condition), INK if differs else GREY)
         ax.plot([row.low, row.high], [place] * 2, color=colour, lw=1.6)
         ax.plot(row.steps, place, "o", color=colour, ms=4)
     ax.axvline(paths[LEARNING].mean(), color=COLOURS[LEARNING], lw=0.6, zorder=0)
@@ -193,7 +194,7 @@ def _draw_traps(
             own = random[chosen & (random["condition"] == name)].groupby("agent")["steps"].mean()
             mean, low, high, _ = mean_interval(own)
             axes[2].bar(place + 0.26 * shift, mean, 0.24, color=colour)
-            axes[2].plot([place + 0.26 * shift] * 2, [low, high], color="#23272e", lw=0.8)
+            axes[2].plot([place + 0.26 * shift] * 2, [low, high], color=INK, lw=0.8)
     axes[2].set_xticks(range(len(kinds)), list(kinds))
     axes[2].set(xlabel="Goals in random arenas", ylabel="Steps")
     plots.letter(axes)

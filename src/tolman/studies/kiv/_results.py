@@ -30,7 +30,7 @@ class Results:
 
     def has(self, *conditions: str) -> bool:
         """Whether all of these were run."""
-        return set(conditions) <= set(self.agents["condition"])
+        return set(conditions) <= self.run.conditions.keys()
 
     def of(self, condition: str) -> pd.DataFrame:
         """The agents of one condition."""
@@ -46,13 +46,11 @@ class Results:
 def measure(run: Run) -> Results:
     """Measure every agent. Those of the first condition each test some fresh K-sets too."""
     table = run.measure_population(trials).to_dataframe().reset_index(drop=True)
-    agents, everyone = by_agent(table), list(run.agents.values())
-    learners = [agent for agent in everyone if agent.condition == LEARNING]
-    lesioned = zip(learners, run.measure(silenced, learners), strict=True)
-    steps = pd.Series({agent.name: own["steps"].item() for agent, own in lesioned}, dtype=float)
+    agents = by_agent(table)
+    lesioned = run.measure_by_name(silenced, run.conditions.get(LEARNING, []))
+    steps = pd.Series({name: own["steps"].item() for name, own in lesioned}, dtype=float)
     agents["path_length_silenced"] = steps
-    tested = run.measure(assays, [a for a in everyone if a.condition == everyone[0].condition])
-    networks = pd.DataFrame([{name: own[name].item() for name in own} for own in tested])
+    networks = run.stacked(run.measure_by_name(assays, next(iter(run.conditions.values()))))
     return Results(run, table, agents, networks, _arenas(table, agents))
 
 

@@ -1,12 +1,12 @@
 """The KIV study."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import final
 
 from tolman.agents import KIV
 from tolman.analysis import difference_interval
-from tolman.data import InputError
-from tolman.lab import Analysis, Experiment, Run, Study, Table, TrainedAgent, explorer_agents
+from tolman.lab import Analysis, Experiment, Run, Setup, Study, Table, TrainedAgent, explorer_agents
 from tolman.report import Report
 
 from . import _inside, _navigation
@@ -36,22 +36,8 @@ class Kiv(Study):
     choices = {"size": SIZES}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
-        """Its measures need the agent `kiv`, a goal in every test, and none in training."""
         whole = super().experiment(file, changes, place)
-        for condition in whole.only or whole.conditions:
-            setup = whole.setup(condition, place)
-            tests = setup.probes(place, trust=True).values()
-            has_goals = all(getattr(test.world, "goal", None) for test in tests)
-            if not (isinstance(setup.agent, KIV) and has_goals):
-                raise InputError(
-                    f"{place}, condition `{condition}`: the study `kiv` needs the agent `kiv`, and "
-                    "a `lattice-arena` with a goal in each probe. Otherwise, remove `study`."
-                )
-            if getattr(setup.world, "goal", None):
-                raise InputError(
-                    f"{place}, condition `{condition}`: with a `world.goal` the agent does not "
-                    "explore, and so learns nothing. Give the goal to a probe instead."
-                )
+        self.require(whole, place, partial(_needs, place))
         return whole
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
@@ -76,6 +62,16 @@ class Kiv(Study):
         )
         metrics = results.agents.drop(columns=["condition", "seed"]).round(3)
         return Analysis({name: own.dropna().to_dict() for name, own in metrics.iterrows()}, report)
+
+
+def _needs(place: str, setup: Setup) -> dict[str, bool]:
+    goals = [getattr(test.world, "goal", None) for test in setup.probes(place, trust=True).values()]
+    explores = not getattr(setup.world, "goal", None)
+    return {
+        "the agent `kiv`": isinstance(setup.agent, KIV),
+        "a `lattice-arena` with a goal in each probe": all(goals),
+        "its goals in probes only, since with a `world.goal` the agent learns nothing": explores,
+    }
 
 
 def _answer(results: Results) -> Iterator[str]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tolman.analysis import episode_lengths
+from tolman.analysis import episode_lengths, episode_table
 from tolman.core import Lesion
-from tolman.data import Recording, episode_starts
+from tolman.data import Recording
 from tolman.lab import Run, TrainedAgent, probe_names
 
 _FAR = 0.7  # of the way to the far corner
@@ -41,12 +41,8 @@ def silenced(agent: TrainedAgent) -> xr.Dataset:
 
 
 def _episodes(agent: TrainedAgent, recording: Recording) -> Iterator[dict[str, Any]]:
-    starts, probes, names = episode_starts(recording), agent.stage().probes, probe_names(recording)
-    reached = np.logical_or.reduceat(recording["success"].values, starts)
-    episodes = zip(
-        recording["probe"].values[starts], episode_lengths(recording), reached, strict=True
-    )
-    for probe, steps, success in episodes:
+    episodes, probes, names = episode_table(recording), agent.stage().probes, probe_names(recording)
+    for probe, steps, success in episodes[["probe", "length", "succeeded"]].itertuples(index=False):
         name = names[probe]
         yield {"goal": name, **_goal(probes[name].world), "steps": steps, "success": success}
 

@@ -1,9 +1,8 @@
 """Every measure of a run, gathered into tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,9 +71,7 @@ def measure(run: Run) -> Results:
     started = [agent for agent in agents if analysed(agent)]
     runnable = [agent for agent in started if not agent.job.unopened()]
 
-    def each(function: Any, chosen: list[TrainedAgent], **options: Any) -> Iterator[Any]:
-        results = run.measure(function, chosen, **options) if chosen else []
-        return zip([agent.name for agent in chosen], results, strict=True)
+    each = run.measure_by_name
 
     units = {name: own.drop_dims(["x", "y"]) for name, own in each(unit_maps, agents)}
     tables = {agent.name: _by_checkpoint(agent, units[agent.name]) for agent in agents}
@@ -97,8 +94,8 @@ def measure(run: Run) -> Results:
     clusters = run.measure_population(map_clusters) if started else None
 
     for scores in separations:
-        if frames := [own.to_dataframe().assign(agent=name) for name, own in scores]:
-            course = course.merge(pd.concat(frames), "left", ["agent", "checkpoint"])
+        if measured := list(scores):
+            course = course.merge(run.stacked(measured), "left")
     return Results(
         run=run,
         final=final.rename_axis(None),

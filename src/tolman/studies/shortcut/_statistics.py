@@ -12,7 +12,7 @@ from tolman.analysis import spearman
 from tolman.lab import Measures
 
 from ._episodes import LATE
-from ._measures._clusters import PAIRS
+from ._measures._clusters import PAIRS, cluster_counts
 from ._results import LAST, OTHER_PAIRS, Results
 from ._settings import PROBABILITIES
 
@@ -46,14 +46,8 @@ def measures_of(results: Results) -> Measures:
 
 
 def _cluster_measures(clusters: xr.Dataset | None, agents: int) -> dict[str, np.ndarray]:
-    counts = np.zeros((agents, LAST + 1, len(PAIRS), 2, 2))  # The last two: sign, and roughness.
-    sums = np.zeros((agents, 2, 2 * len(PAIRS), 1))
+    counts, sums = cluster_counts(clusters, agents), np.zeros((agents, 2, 2 * len(PAIRS), 1))
     if clusters is not None:
-        owner, checkpoint, cluster, variance = (
-            clusters[name].values for name in ("owner", "checkpoint", "cluster", "local_variance")
-        )
-        rough = (variance > np.median(variance)).astype(int)
-        np.add.at(counts, (owner, checkpoint, *divmod(cluster, 2), rough), 1)
         sums = clusters["sums"].values.reshape(*clusters["sums"].shape[:3], -1)
     by_pair = counts.sum(axis=(3, 4))
     shares = _ratio(by_pair, by_pair.sum(axis=2, keepdims=True))

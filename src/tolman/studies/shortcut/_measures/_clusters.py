@@ -7,7 +7,7 @@ from tolman import analysis
 from tolman.lab import Run
 
 from .._episodes import analysed
-from .._settings import CORRIDOR_Y
+from .._settings import CORRIDOR_Y, OFFSETS
 from ._units import MAP_SCALE, unit_maps
 
 PAIRS = ("Goal", "Entrance", "Corridor", "Pair 4", "Pair 5", "Pair 6")
@@ -47,6 +47,18 @@ def map_clusters(run: Run) -> xr.Dataset:
         examples=(("example", "y", "x"), maps.values[chosen] / np.float32(MAP_SCALE)),
         example=chosen,
     )
+
+
+def cluster_counts(clusters: xr.Dataset | None, agents: int) -> np.ndarray:
+    """Maps by agent, checkpoint, pair, sign, and side of the median local variance."""
+    counts = np.zeros((agents, len(OFFSETS), len(PAIRS), 2, 2), int)
+    if clusters is not None:
+        owner, checkpoint, cluster, variance = (
+            clusters[name].values for name in ("owner", "checkpoint", "cluster", "local_variance")
+        )
+        rough = (variance > np.median(variance)).astype(int)
+        np.add.at(counts, (owner, checkpoint, *divmod(cluster, 2), rough), 1)
+    return counts
 
 
 def _pooled(run: Run) -> xr.Dataset:

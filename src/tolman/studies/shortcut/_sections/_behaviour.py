@@ -8,6 +8,7 @@ import pandas as pd
 from tolman import analysis, plots
 from tolman.data import Recording
 from tolman.lab import select_probe
+from tolman.plots import Colours
 from tolman.report import Figure, Section, Table
 
 from .._episodes import time_limit, took_shortcut
@@ -16,7 +17,6 @@ from ._drawing import (
     BANDS,
     POINTS,
     SET_COLOURS,
-    Colours,
     Drawing,
     Panel,
     charts,
@@ -149,7 +149,7 @@ def _draw_paths(walks: dict[str, dict[str, Recording]]) -> Drawing:
 
 def _onsets(results: Results) -> Figure:
     condition = results.nearest(0.1, results.final.index).condition
-    agents = [agent for agent in results.run.agents.values() if agent.condition == condition]
+    agents = results.run.conditions[condition]
     curves = []
     for agent in agents:
         curve = agent.progress[["steps", "smoothed_length"]]

@@ -5,13 +5,14 @@ from functools import partial
 import pandas as pd
 
 from tolman import plots
+from tolman.plots import Colours
 from tolman.report import Figure, Section
 
 from .._results import WHO, Results
-from ._drawing import BANDS, GREY, RED, Colours, Drawing, finished
+from ._drawing import BANDS, GREY, RED, Drawing, finished
 
 _SOURCES = {"units": "Units", "pose": "Position and heading", "shuffled": "Units, shuffled"}
-_SOURCE_COLOURS = dict(zip(_SOURCES.values(), (RED, "#0072b2", GREY), strict=True))
+_SOURCE_COLOURS = dict(zip(_SOURCES.values(), (RED, plots.BLUE, GREY), strict=True))
 _AHEAD = 10
 _SUBSETS = {"all": "All episodes", "open": "Open episodes only"}
 _SCORES = {"position_error": "Error in position", "door_accuracy": "Accuracy for the door's state"}
@@ -21,12 +22,9 @@ def section(results: Results) -> Section | None:
     """Decoding of position, the door and the route."""
     if not results.decodings:
         return None
-    who, routes, scores = results.final[WHO], [], []
-    for name, own in results.decodings.items():
-        routes.append(own[list(_SOURCES)].to_dataframe().reset_index().assign(agent=name))
-        scalars = own.drop_dims(["subset", "steps_before"]).data_vars
-        scores.append({"agent": name, **{key: value.item() for key, value in scalars.items()}})
-    route, table = who.merge(pd.concat(routes)), who.merge(pd.DataFrame(scores))
+    run, who, decodings = results.run, results.final[WHO], results.decodings.items()
+    route = who.merge(run.stacked((name, own[list(_SOURCES)]) for name, own in decodings))
+    table = who.merge(run.stacked((name, own.drop_dims(own.sizes)) for name, own in decodings))
     mean = table.mean(numeric_only=True)
     ahead = route.query(f"subset == 'all' and steps_before == {_AHEAD}")[list(_SOURCES)].mean()
     foresight = (

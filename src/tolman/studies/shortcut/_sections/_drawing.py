@@ -1,6 +1,6 @@
 """What the study's figures share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,17 +10,17 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from tolman import plots
+from tolman.plots import Colours
 from tolman.report import Figure
 
 from .._results import WHO, Results
 
 Drawing: TypeAlias = matplotlib.figure.Figure
-Colours: TypeAlias = Mapping[Any, str]
 
-GREY, RED = "#8a8f98", "#d55e00"
+GREY, RED = plots.GREY, plots.ORANGE
 SET_COLOURS = {
     "pre-entrance": "#e69f00",
-    "pre-shortcut": "#009e73",
+    "pre-shortcut": plots.GREEN,
     "post-entrance": "#c4281c",
     "post-shortcut": "#7b4fb8",
 }

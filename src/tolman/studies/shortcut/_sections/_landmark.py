@@ -8,6 +8,7 @@ import xarray as xr
 
 from tolman import analysis, plots
 from tolman.data import layout_of
+from tolman.plots import Colours
 from tolman.report import Figure, Section
 
 from .._episodes import SENSITIVE, analysed, door_maps
@@ -15,7 +16,6 @@ from .._results import WHO, Results
 from ._drawing import (
     BANDS,
     GREY,
-    Colours,
     Drawing,
     Panel,
     course_table,

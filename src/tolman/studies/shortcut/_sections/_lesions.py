@@ -98,7 +98,7 @@ def _sizes(table: pd.DataFrame) -> list[str]:
 
 def _by_agent(results: Results) -> pd.DataFrame:
     """A row for each agent, size of lesion and choice of units, with random draws averaged."""
-    rows = pd.concat(own.to_dataframe().assign(agent=name) for name, own in results.lesions.items())
+    rows = results.run.stacked(results.lesions.items())
     rows["lesion"] = np.where(rows["all_sensitive"], _ALL, rows["units"].astype(str) + " units")
     rows["silenced"] = np.where(rows["targeted"], "Most sensitive", "Random")
     keys = ["agent", "lesion", "units", "silenced"]

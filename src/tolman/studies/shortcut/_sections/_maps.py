@@ -8,16 +8,16 @@ import xarray as xr
 
 from tolman import analysis, plots
 from tolman.data import Layout, layout_of
+from tolman.plots import Colours
 from tolman.report import Figure, Section
 
-from .._measures._clusters import PAIRS
+from .._measures._clusters import PAIRS, cluster_counts
 from .._results import Results
 from . import _examples
 from ._drawing import (
     BANDS,
     GREY,
     POINTS,
-    Colours,
     Drawing,
     Panel,
     course_table,
@@ -102,18 +102,12 @@ def _centres(centres: xr.DataArray, layout: Layout) -> Figure:
 
 
 def _shares(results: Results, clusters: xr.Dataset) -> Figure:
-    maps = clusters[["owner", "checkpoint", "cluster", "local_variance"]].to_dataframe()
-    maps["agent"] = results.final["agent"].to_numpy()[maps["owner"]]
-    counts = maps.groupby(["agent", "checkpoint", "cluster"]).size().unstack(fill_value=0)
-    counts = counts.reindex(columns=range(len(_CLUSTERS)), fill_value=0)
-    signs = {"positive": counts.iloc[:, 0::2], "negative": counts.iloc[:, 1::2]}
-    table = pd.DataFrame(
-        {
-            sign: own.set_axis(pd.Index(PAIRS, name="pair"), axis=1).stack()
-            for sign, own in signs.items()
-        }
-    )
-    table["share"] = table.sum(axis=1).div(counts.sum(axis=1))
+    counts = cluster_counts(clusters, len(results.final)).sum(axis=-1)
+    levels = [results.final["agent"], range(counts.shape[1]), PAIRS]
+    index = pd.MultiIndex.from_product(levels, names=["agent", "checkpoint", "pair"])
+    table = pd.DataFrame(counts.reshape(-1, 2), index, ["positive", "negative"])
+    both = table.sum(axis=1)
+    table["share"] = both / both.groupby(["agent", "checkpoint"]).transform("sum")
     table = course_table(results).merge(table.reset_index())
     return Figure(
         "figure-08",
@@ -121,7 +115,7 @@ def _shares(results: Results, clusters: xr.Dataset) -> Figure:
         f"A: each pair's share of an agent's units. {BANDS} B: the maps of each sign, the negative "
         "one paler. C: the local variance of each cluster's maps: quartiles, whiskers to 1.5 "
         "times the interquartile range, and the maps beyond.",
-        partial(_draw_shares, table, maps[["cluster", "local_variance"]]),
+        partial(_draw_shares, table, clusters[["cluster", "local_variance"]].to_dataframe()),
         table,
     )
 

@@ -7,6 +7,7 @@ import pandas as pd
 from tolman import plots
 from tolman.analysis import pearson
 from tolman.data import Layout, layout_of
+from tolman.plots import Colours
 from tolman.report import Figure, Section, Table
 
 from .._episodes import ROUTE_SETS
@@ -17,7 +18,6 @@ from ._drawing import (
     POINTS,
     RED,
     SET_COLOURS,
-    Colours,
     Drawing,
     Panel,
     charts,
@@ -32,7 +32,7 @@ _CONTROLS = ("separation_open", "separation_fixed")
 _GROUP_COLOURS = {
     "Sensitive": RED,
     "As many, random": GREY,
-    "Other": "#0072b2",
+    "Other": plots.BLUE,
     "As many, random ": GREY,
 }
 
