@@ -74,7 +74,7 @@ def job(original, unbegun):
 @pytest.mark.parametrize("name", FILES)
 def test_damage_to_a_finished_agent(job, expected, contents, name, harm):
     harm(job.folder.path / name)
-    (finding,) = mend(job.run_folder, [job.folder])
+    (finding,) = mend(job.run_folder, job.folder)
     assert finding.startswith(f"{job.folder.path / name} is missing or damaged")
     starts_anew = name.startswith(("checkpoints", "progress"))
     assert (job.run_folder / "damaged/default-0" / name).exists() == starts_anew
@@ -82,7 +82,7 @@ def test_damage_to_a_finished_agent(job, expected, contents, name, harm):
     complete(job)
     dropped = {name: {}} if name == "state.safetensors" else {}
     assert contents(job.folder.path) == expected | dropped
-    assert not list(mend(job.run_folder, [job.folder]))
+    assert not list(mend(job.run_folder, job.folder))
 
 
 @pytest.mark.parametrize("harm", [halve, flip, os.unlink])
@@ -93,7 +93,7 @@ def test_damage_in_mid_training(unbegun, tmp_path, expected, contents, name, har
     harm(job.folder.path / name)
     with pytest.raises(InputError, match=f"{name} is missing or damaged.*command again"):
         train(job)
-    (finding,) = mend(tmp_path, [job.folder])
+    (finding,) = mend(tmp_path, job.folder)
     assert name in finding and "starts anew" in finding
     complete(job)
     assert contents(job.folder.path) == expected
@@ -102,10 +102,10 @@ def test_damage_in_mid_training(unbegun, tmp_path, expected, contents, name, har
 def test_mending_loses_nothing(job):
     (foreign := job.folder.path / "exports/mine.nc").parent.mkdir()
     foreign.write_bytes(b"CDF")
-    assert not list(mend(job.run_folder, [job.folder])) and foreign.exists()
+    assert not list(mend(job.run_folder, job.folder)) and foreign.exists()
     for _ in range(2):
         halve(job.folder.progress)
-        list(mend(job.run_folder, [job.folder]))
+        list(mend(job.run_folder, job.folder))
         complete(job)
     assert sorted(os.listdir(job.run_folder / "damaged")) == ["default-0", "default-0.2"]  # noqa: PTH208
 
@@ -117,7 +117,7 @@ def test_what_a_crash_leaves_is_no_damage(unbegun, tmp_path):
     job.folder.status.write_text(lagging)
     with job.folder.progress.open("a") as file:
         file.write("21,210,")
-    assert not list(mend(tmp_path, [job.folder])) and job.folder.ledger().update == 20
+    assert not list(mend(tmp_path, job.folder)) and job.folder.ledger().update == 20
 
 
 def test_loading_refuses_a_changed_bit(job):

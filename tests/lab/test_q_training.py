@@ -1,6 +1,8 @@
 import jax.numpy as jnp
 import pytest
 
+import tolman
+from tolman.data import InputError
 from tolman.lab import TrainedAgent, resources
 from tolman.lab._arrays import load_tree
 from tolman.lab._ledger import Ledger
@@ -50,4 +52,12 @@ def test_dqn_resumes_exactly(tiny_jobs, tmp_path, contents):
     agent = TrainedAgent(unbroken, unbroken.folder.ledger())
     weights = agent.brain().weights
     assert weights.hidden[0].norm.mean.any()  # Running statistics are part of a checkpoint.
-    assert resources(agent).neurons == 8 + len(weights.heads["move"].bias) + 1
+    assert resources(agent).neurons == 8 + len(weights.heads["move"].bias)  # No value output.
+
+
+def test_a_replay_beyond_this_machines_memory_is_refused(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("tolman.lab._workers.memory", lambda: 10**8)
+    late = {"name": "late", "start": 800, "learner": {"replay": 10**7}}
+    with pytest.raises(InputError, match=r"this machine has 0\.1\. Lower `learner.replay`"):
+        tolman.run(tiny, set=EXPERIMENT | {"phases": [late]}, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -141,3 +141,11 @@ def test_what_does_not_suit_is_refused(count, tmp_path):
         tolman.watch(tmp_path)
     with pytest.raises(InputError, match="has no world"):
         tolman.check("augmentation")
+
+
+def test_an_agent_that_is_lost_and_left_out_fails_the_command(count, tmp_path):
+    count()
+    (tmp_path / "agents" / "fast-0" / "checkpoints" / "0000060.safetensors").write_text("lost")
+    with pytest.raises(WorkError, match=r"1 of 2 agents failed:\s+fast-0: it was damaged"):
+        count(only=["slow"])
+    assert list(tolman.load(tmp_path).metrics.index) == ["slow-0"]

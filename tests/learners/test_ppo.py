@@ -1,4 +1,4 @@
-from typing import NamedTuple
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -20,27 +20,9 @@ from tolman.core import (
 )
 from tolman.learners import PPO, advantages, scale_rewards, surrogate_loss, value_loss
 
+from . import corridor
 
-class Place(NamedTuple):
-    count: jax.Array
-    length: jax.Array
-
-
-class Corridor(World):
-    """Counts up from 0, and ends after one of `lengths` steps."""
-
-    lengths: tuple[int, ...] = (99,)
-    rewarded: int = -1
-
-    def actions(self):
-        return {"move": Discrete(2)}
-
-    def reset(self, key):
-        return Place(jnp.int32(0), jr.choice(key, jnp.array(self.lengths)))
-
-    def step(self, state, action, key):
-        count = state.count + 1
-        return Outcome(Place(count, state.length), count == self.rewarded, count == state.length)
+Corridor = partial(corridor.Corridor, rewards_end=False)
 
 
 class Count(Sense):

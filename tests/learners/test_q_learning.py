@@ -1,5 +1,4 @@
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,35 +12,12 @@ from tolman.core import Agent, Box, Discrete, Environment, Outcome, Response, Se
 from tolman.data import InputError
 from tolman.learners import DQN, PPO, PQN, Replay, lambda_returns, n_step_return, td_loss
 from tolman.learners._adam import Adam
+from tolman.learners._frozen import with_norms_held
+
+from .corridor import Corridor, Place
 
 # These programs take far longer to optimise than to run.
 jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
-
-
-class Place(NamedTuple):
-    count: jax.Array
-    length: jax.Array
-
-
-class Corridor(World):
-    """Counts up from 0, and ends after one of `lengths` steps."""
-
-    lengths: tuple[int, ...] = (99,)
-    rewarded: int = -1
-
-    def actions(self):
-        return {"move": Discrete(2)}
-
-    def reset(self, key):
-        return Place(jnp.int32(0), jr.choice(key, jnp.array(self.lengths)))
-
-    def step(self, state, action, key):
-        count = state.count + 1
-        reward = (count == self.rewarded) | (count == state.length)
-        return Outcome(Place(count, state.length), reward, count == state.length)
-
-    def variables(self, state):
-        return {"count": state.count}
 
 
 class Count(Sense):
@@ -334,6 +310,20 @@ class Tally(Mirror):
 
 
 TALLY = Environment(Corridor(lengths=(7,)), (Count(),)), Tally()
+
+
+@pytest.mark.parametrize(("frozen", "is_held"), [("hidden", True), ("heads", False)])
+def test_a_frozen_batch_norm_practises_as_it_acts(frozen, is_held):
+    agent, seen = QNetwork(widths=(4,), norm="batch"), {"count": jnp.arange(3.0)[None, :, None]}
+    steps = jnp.zeros((1, 3), bool), jr.split(jr.key(0), (1, 3))
+
+    @jit
+    def both():
+        weights = agent.init({"count": jnp.zeros(1)}, {"move": Discrete(2)}, jr.key(0))
+        practised = agent.practise(with_norms_held(weights, (frozen,)), None, seen, *steps)[0]
+        return practised.heads["move"], agent.replay(weights, None, seen, *steps).heads["move"]
+
+    assert np.allclose(*both()) == is_held
 
 
 def test_a_phase_changes_what_is_frozen_and_empties_the_replay():

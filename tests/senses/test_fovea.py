@@ -79,15 +79,21 @@ def test_the_reward_is_1_in_the_middle_and_minus_1_outside():
     assert [reward(state, gaze(20, r)) for r in range(14, 28)] == expected
 
 
+def ideal_moves(reached, memory):
+    # The middle of a window with an even side lies half a cell before its position.
+    offset = FOVEA._target(WORLD, reached) + 0.5 - memory.position
+    moves = np.array(FOVEA.moves)
+    misses = abs(jax.numpy.nan_to_num(offset)[:, None] - moves) + 1e-3 * abs(moves)
+    return dict(zip(FOVEA.actions(), misses.argmin(axis=1), strict=True))
+
+
 def test_ideal_moves_keep_the_ball_in_the_middle():
     environment = Environment(WORLD, (Periphery(), FOVEA))
 
     def advance(situation, key):
         act = {"act": jr.randint(key, (4,), 0, 6)}
         reached = WORLD.step_batch(situation.world, act, jr.split(key, 4)).state
-        labels = jax.vmap(FOVEA.ideal_moves, (None, 0, 0))(
-            WORLD, reached, situation.senses["fovea"]
-        )
+        labels = jax.vmap(ideal_moves)(reached, situation.senses["fovea"])
         after = environment.step(situation, act | labels, key)
         in_play = after.reached.world.wait == 0
         return after.reached, (

@@ -228,12 +228,13 @@ def test_another_game_that_shares_its_emulator_plays_as_it_does_alone():
     last, outcomes = play(world, start, actions.reshape(2, 60).T)
     ale = bare_emulator("space_invaders")
     ale.act(0), ale.act(0)
-    for action, screen in zip(actions[:60], first(outcomes.state).readings["screen"], strict=True):
+    packed = np.array(first(outcomes.state).readings["foreground"]).view(np.uint8)
+    for action, lit in zip(actions[:60], np.unpackbits(packed, -1, bitorder="little"), strict=True):
         button = ale.getMinimalActionSet()[action]
         frames = [(ale.act(button), ale.getScreenGrayscale())[1] for _ in range(4)]
-        assert np.array_equal(screen, np.maximum(*frames[2:]))
+        assert np.array_equal(lit, np.maximum(*frames[2:]) != 0)
     view = jax.jit(lambda one: world.silhouette(one, 24))(first(last, 0))
-    assert np.array_equal(view, cells(screen != 0, 24))
+    assert np.array_equal(view, cells(lit != 0, 24))
 
 
 def test_a_wrong_game_or_a_missing_extra_says_what_to_do(monkeypatch):

@@ -49,6 +49,8 @@ from ._settings import TRACED as TRACED
 from ._settings import Part as Part
 from ._settings import Settings as Settings
 from ._settings import kind_of as kind_of
+from ._trees import named_leaves as named_leaves
+from ._trees import path_name as path_name
 from ._world import Outcome as Outcome
 from ._world import State as State
 from ._world import World as World

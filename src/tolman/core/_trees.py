@@ -1,6 +1,6 @@
 """Helpers for batches of pytrees."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,3 +17,13 @@ def where(chosen: Bool[Array, " batch"], these: Tree, others: Tree) -> Tree:
 def repeat(tree: Tree, count: int) -> Tree:
     """A batch of `count` copies."""
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *jnp.shape(leaf))), tree)
+
+
+def path_name(path: tuple[Any, ...]) -> str:
+    """A place in a tree as checkpoints and settings name it, such as `hidden.0.bias`."""
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def named_leaves(tree: Any) -> dict[str, Any]:
+    """Each leaf by its `path_name`."""
+    return {path_name(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}

@@ -13,6 +13,7 @@ from ._claims import Need as Need
 from ._claims import judge as judge
 from ._conduct import analyse as analyse
 from ._conduct import conduct as conduct
+from ._console import plain_console as plain_console
 from ._evaluation import probe_names as probe_names
 from ._evaluation import select_probe as select_probe
 from ._experiment import Experiment as Experiment

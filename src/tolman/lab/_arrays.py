@@ -12,6 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from tolman.core import named_leaves
 from tolman.data import InputError, replacing
 
 from ._sealed import MISMATCH, DamagedError
@@ -34,7 +35,7 @@ def bytes_in(tree: Any) -> int:
 
 def save_tree(path: Path, tree: Any, note: str = "") -> None:
     """Write each leaf under its path, such as `weights.encoder.bias`, with a text beside them."""
-    arrays = {name: np.asarray(leaf, order="C") for name, leaf in _named(on_host(tree)).items()}
+    arrays = {name: np.asarray(x, order="C") for name, x in named_leaves(on_host(tree)).items()}
     metadata = {"note": note, "crc32": _checksum(note, sorted(arrays.items()))}
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
@@ -56,7 +57,7 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], str]:
 def load_tree(path: Path, like: Any) -> Any:
     """The arrays that `save_tree` wrote, in the structure and shapes of `like`."""
     arrays, leaves = load_arrays(path)[0], []
-    for name, leaf in _named(like).items():
+    for name, leaf in named_leaves(like).items():
         if name not in arrays:
             raise InputError(f"{path} does not fit these settings: it has no `{name}`.")
         array: Any = arrays[name]
@@ -92,11 +93,6 @@ def _checksum(note: str, arrays: Iterable[tuple[str, np.ndarray]]) -> str:
         checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
         checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
     return f"{checksum:08x}"
-
-
-def _named(tree: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
 
 
 def _is_key(leaf: Any) -> bool:

@@ -15,6 +15,7 @@ from tolman.report import CellSource, cell_report, write_report
 
 from ._cell_folder import PAGE, TABLES, check_folder, clear_folder
 from ._cell_sources import Specimen, agent_specimen, examine, matched
+from ._console import plain_console
 from ._validation import validated
 
 if TYPE_CHECKING:
@@ -94,9 +95,7 @@ def cells(
         options: Any of `CellSettings` and `ReadOptions`, such as `sigma=3` or `time_unit="ms"`.
     """
     settings, reading = _settings(options)
-    console = Console(
-        stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
-    )
+    console = plain_console(quiet)
     mine = _given(agent=agent, checkpoint=checkpoint, probe=probe)
     theirs = _given(agent=against_agent, checkpoint=against_checkpoint, probe=against_probe)
     walk = _given(layers=[layer] if isinstance(layer, str) else list(layer), steps=steps)

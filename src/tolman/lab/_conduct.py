@@ -19,7 +19,7 @@ from tolman.report import Section, write_report
 
 from ._cell_sources import agent_cells
 from ._choice import at_work
-from ._experiment import Experiment
+from ._experiment import Experiment, Subject
 from ._folder import (
     EXPERIMENT,
     FORMAT,
@@ -38,6 +38,7 @@ from ._rehearsal import rehearse
 from ._run import Run
 from ._study import Analysis, Study
 from ._work import Work
+from ._workers import check_memory
 from ._working import carry_out, jobs_without_worlds
 
 _TIMING = "timing.json"
@@ -68,28 +69,22 @@ def conduct(
         needs["may_use_gpus"] = not rehearse(jobs, place)
         needs["state_bytes"] = state_bytes(jobs)
         raise_all = partial(raise_population, jobs)
+        if on.lower() == "local":
+            check_memory(needs["state_bytes"], place)
     with at_work(folder, on, workers, experiment.slurm, console, **needs) as target:
         target.gpus = target.gpus or int(has_gpu)
         enrol(folder, experiment)
         console.print(f"{place}: {len(jobs)} agents on {target}, into {folder}")
-        everyone = stored_experiment(folder, trust=False).subjects()
-        findings = 0
-        for finding in mend(folder, (AgentFolder.of(folder, each) for each in everyone)):
-            findings += 1
-            console.print(finding)
-        if findings and len(jobs) < len(everyone):
-            console.print(
-                "If this command leaves out such an agent, so does the report, until a command "
-                "includes it."
-            )
+        left_out = _mend_all(folder, {job.subject for job in jobs}, console)
         try:
-            failures = raise_all(target, console)
+            failures = left_out | raise_all(target, console)
         finally:
             device = "gpu" if target.gpus else "cpu"
             machine = {"device": device, "workers": target.workers, "on": target.name}
             with suppress(OSError):  # If the disk is full, the agents' own failures say so.
                 _add_time(folder, "training_seconds", time.monotonic() - began, machine)
-        failed = f"{len(failures)} of {len(jobs)} agents failed:{_by_cause(failures)}"
+        count = len(jobs) + len(left_out)
+        failed = f"{len(failures)} of {count} agents failed:{_by_cause(failures)}"
         try:
             if (run := Run(folder, trust=True, pool=target, console=console)).agents:
                 _publish(study, run, None, console)
@@ -129,6 +124,20 @@ def analyse(
         run.agent(agent)
         more = agent_cells(run.agent(agent), console=console) if cells else []
         return _publish(study, run, agent, console, more)
+
+
+def _mend_all(folder: Path, included: set[Subject], console: Console) -> dict[str, str]:
+    """Name every damaged file, and return why any agent that is not `included` is now lost."""
+    lost = {}
+    for subject in stored_experiment(folder, trust=False).subjects():
+        own = AgentFolder.of(folder, subject)
+        for finding in mend(folder, own):
+            console.print(finding)
+            if subject not in included and not own.is_complete(own.ledger()):
+                lost[subject.name] = "it was damaged. Give a command that includes it"
+    for finding in discard_damaged(folder.glob(f"{MEASURES}/*.nc")):
+        console.print(finding)
+    return lost
 
 
 def _by_cause(failures: dict[str, str]) -> str:

@@ -1,5 +1,6 @@
 """An experiment's settings."""
 
+import zlib
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -28,6 +29,10 @@ class Subject(NamedTuple):
     def name(self) -> str:
         """Such as `p0.8-0`."""
         return f"{self.condition}-{self.seed}"
+
+    def own_seed(self, root: int) -> int:
+        """Conditions share it, so that agents of one number differ by their condition alone."""
+        return zlib.crc32(f"{root} {self.seed}".encode()) >> 1
 
 
 class Design(Settings):

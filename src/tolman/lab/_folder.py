@@ -71,7 +71,7 @@ class AgentFolder:
     def cause_of_failure(self) -> str:
         """The text of `failure`, or none."""
         with suppress(FileNotFoundError):
-            return self.failure.read_text(encoding="utf-8", errors="replace").strip()
+            return patiently(self.failure.read_bytes).decode(errors="replace").strip()
         return ""
 
     def progress_rows(self, ledger: Ledger) -> bytes:

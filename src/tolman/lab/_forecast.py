@@ -15,9 +15,10 @@ from tolman.data import InputError, Recording, recording, replacing
 from ._evaluation import record
 from ._experiment import Experiment
 from ._job import Job, jobs_of
+from ._local import state_bytes
 from ._rehearsal import alike, rehearse
 from ._training import update
-from ._workers import local_workers, worker_count
+from ._workers import check_memory, local_workers, worker_count
 
 _STARTS_DRAWN = 60
 _TIMED_UPDATES = 3
@@ -58,6 +59,7 @@ def forecast(experiment: Experiment, place: str, picture: Path, workers: int | N
     if picture.suffix.lower() != ".png":
         raise InputError(f"{picture} would hold a PNG. End its name with `.png`.")
     rehearse(jobs, place)
+    check_memory(state_bytes(jobs), place)
     groups = alike(jobs)
     with local_workers(min(count, len(groups))) as pool:
         starts = pool.submit(_starts, jobs[0])

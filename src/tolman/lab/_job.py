@@ -90,8 +90,7 @@ def jobs_of(experiment: Experiment, folder: Path, place: str, trust: bool = True
     }
 
     def job(subject: Subject) -> Job:
-        # Conditions share it, so that agents of one number differ by their condition alone.
-        seed = zlib.crc32(f"{experiment.seed} {subject.seed}".encode()) >> 1
+        seed = subject.own_seed(experiment.seed)
         own = tuple(stage.personalised(seed) for stage in stages[subject.condition])
         return Job(subject, own, experiment.seed, folder, trust)
 

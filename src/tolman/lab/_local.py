@@ -53,9 +53,9 @@ def gpu_count() -> int:
 
 
 def state_bytes(jobs: Iterable[Job]) -> int:
-    """The size of the largest learner's state."""
+    """The size of the largest learner's state, in any phase."""
     each = {job.subject.condition: job for job in jobs}.values()
-    return max((bytes_in(job.state_shapes(job.stages[0])) for job in each), default=0)
+    return max((bytes_in(job.state_shapes(s)) for job in each for s in job.stages), default=0)
 
 
 def _card_bytes(device: int) -> float:

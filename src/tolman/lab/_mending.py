@@ -13,25 +13,23 @@ from ._ledger import Ledger
 from ._sealed import DamagedError, sound_content
 
 
-def mend(run_folder: Path, agents: Iterable[AgentFolder]) -> Iterator[str]:
-    """Check every file that later work would trust, and say what was done about each bad one.
+def mend(run_folder: Path, folder: AgentFolder) -> Iterator[str]:
+    """Check each of an agent's files that later work would trust, and say what became of bad ones.
 
-    Weights can only be made again by raising their agent from the start.
+    Weights can only be made again by raising the agent from the start.
     """
-    for folder in agents:
-        if not folder.path.is_dir():
-            continue
-        try:
-            with folder.lock():
-                yield from _mend_agent(folder)
-        except DamagedError as error:
-            endings = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
-            places = (run_folder / DAMAGED / f"{folder.path.name}{end}" for end in endings)
-            aside = next(place for place in places if not place.exists())
-            aside.parent.mkdir(exist_ok=True)
-            patiently(partial(folder.path.rename, aside))
-            yield f"{error.finding} The agent starts anew, and its old files are in {aside}."
-    yield from discard_damaged(run_folder.glob(f"{MEASURES}/*.nc"))
+    if not folder.path.is_dir():
+        return
+    try:
+        with folder.lock():
+            yield from _mend_agent(folder)
+    except DamagedError as error:
+        endings = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+        places = (run_folder / DAMAGED / f"{folder.path.name}{end}" for end in endings)
+        aside = next(place for place in places if not place.exists())
+        aside.parent.mkdir(exist_ok=True)
+        patiently(partial(folder.path.rename, aside))
+        yield f"{error.finding} The agent starts anew, and its old files are in {aside}."
 
 
 def discard_damaged(datasets: Iterable[Path]) -> Iterator[str]:

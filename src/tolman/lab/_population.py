@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import partial
 
 from rich.console import Console
 
-from tolman.data import InputError, WorkError, write_text
+from tolman.data import InputError, WorkError, patiently, write_text
 
 from ._job import Job
 from ._ledger import Ledger
@@ -21,21 +22,26 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 
 def raise_population(jobs: Sequence[Job], target: Target, console: Console) -> dict[str, str]:
     """Train and record whoever is not complete, and return the cause for each agent that failed."""
-    ledgers = {job.subject.name: job.folder.ledger() for job in jobs}
-    owed = [job for job in jobs if not job.folder.is_complete(ledgers[job.subject.name])]
-    if len(owed) < len(jobs):
-        console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
-    ledgers = {job.subject.name: ledgers[job.subject.name] for job in owed}
+    owed, ledgers = still_owed(jobs, console)
     for job in owed:
-        job.folder.failure.unlink(missing_ok=True)
-        ledger = ledgers[job.subject.name]
-        ledger.plan(job.setup)
-        if ledger.update:
-            console.print(f"{job.subject.name}: continuing from update {ledger.update}")
+        ledgers[job.subject.name].plan(job.setup)
     with Display(console, ledgers, target.workers) as display:
         if owed:
             target.raise_agents(owed, display)
     return display.failures
+
+
+def still_owed(jobs: Sequence[Job], console: Console) -> tuple[list[Job], dict[str, Ledger]]:
+    """The jobs that are not complete, and their ledgers by name. Old failures are forgotten."""
+    ledgers = {job.subject.name: job.folder.ledger() for job in jobs}
+    owed = [job for job in jobs if not job.folder.is_complete(ledgers[job.subject.name])]
+    if len(owed) < len(jobs):
+        console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
+    for job in owed:
+        patiently(partial(job.folder.failure.unlink, missing_ok=True))
+        if update := ledgers[job.subject.name].update:
+            console.print(f"{job.subject.name}: continuing from update {update}")
+    return owed, {job.subject.name: ledgers[job.subject.name] for job in owed}
 
 
 def glance(job: Job) -> Ledger:

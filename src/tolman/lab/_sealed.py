@@ -5,7 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from tolman.data import InputError, replacing
+from tolman.data import InputError, patiently, replacing
 
 from ._netcdf import from_bytes, is_ours, to_bytes
 
@@ -44,7 +44,7 @@ def load_sealed(path: Path) -> xr.Dataset:
 def sound_content(path: Path) -> bytes:
     """The bytes of such a file. Raises `DamagedError` if it was cut short or changed."""
     try:
-        content = path.read_bytes()
+        content = patiently(path.read_bytes)
     except FileNotFoundError:
         raise DamagedError(path, "it does not exist") from None
     end = content.rfind(_MARK, -len(_MARK) - 8)

@@ -16,6 +16,7 @@ from rich.console import Console
 
 from tolman.data import InputError, WorkError, import_extra
 
+from ._console import plain_console
 from ._job import Job
 from ._local import Local, gpu_count
 from ._population import finish, glance, raise_population
@@ -180,6 +181,5 @@ def slurm_jobs(
 
 def _raise(jobs: Sequence[Job], cpus: int, gpus: int) -> None:
     """One job's share, raised as on any single machine. Failures are left in their folders."""
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     with local_workers(cpus) as pool:
-        raise_population(jobs, Local(pool, cpus, min(gpus, gpu_count())), console)
+        raise_population(jobs, Local(pool, cpus, min(gpus, gpu_count())), plain_console())

@@ -14,6 +14,7 @@ from tolman.data import write_from, write_text
 
 from ._arrays import bytes_in, copied, load_note, load_tree, save_tree
 from ._evaluation import record
+from ._folder import AgentFolder
 from ._job import Job
 from ._ledger import PROGRESS_COLUMNS, Ledger
 from ._sealed import save_sealed
@@ -102,15 +103,8 @@ class Upbringing:
 
     def save(self, state: Callable[[], State]) -> None:
         """Make everything up to the latest update permanent. A large state goes once it is done."""
-        ledger, folder, began = self.ledger, self._folder, time.monotonic()
-        rows = self._rows.encode()
-        write_from(folder.progress, ledger.progress_bytes, rows)
-        ledger.progress_bytes += len(rows)
-        if ledger.progress_checksum is not None:
-            ledger.progress_checksum = zlib.crc32(rows, ledger.progress_checksum)
-        note = ledger.model_dump_json()
-        save_tree(folder.state, {} if ledger.finished and self.is_large else state(), note)
-        write_text(folder.status, note)
+        began, is_spent = time.monotonic(), self.ledger.finished and self.is_large
+        save_progress(self._folder, self.ledger, self._rows, dict if is_spent else state)
         self._rows, self._saved = "", time.monotonic()
         self._seconds_to_save = self._saved - began
 
@@ -137,6 +131,18 @@ class Upbringing:
                 write_text(folder.status, ledger.model_dump_json())
         ledger.plan(self.job.setup)
         return ledger
+
+
+def save_progress(
+    folder: AgentFolder, ledger: Ledger, rows: str, state: Callable[[], State]
+) -> None:
+    """Add rows to `progress.csv`, and then store the state with a ledger that accounts for them."""
+    write_from(folder.progress, ledger.progress_bytes, added := rows.encode())
+    ledger.progress_bytes += len(added)
+    if ledger.progress_checksum is not None:
+        ledger.progress_checksum = zlib.crc32(added, ledger.progress_checksum)
+    save_tree(folder.state, state(), note := ledger.model_dump_json())
+    write_text(folder.status, note)
 
 
 def record_checkpoints(job: Job, elsewhere: Collection[int] = ()) -> None:

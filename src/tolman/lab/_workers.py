@@ -44,6 +44,15 @@ def worker_count(asked: int | None, state_bytes: int = 0) -> int:
     return asked or max(1, min(cores(), int(fitting)))
 
 
+def check_memory(state_bytes: int, place: str) -> None:
+    """Refuse a learner's state that not even one worker could hold twice over, as saving does."""
+    if 2 * state_bytes > memory():
+        raise InputError(
+            f"{place}: training one agent takes {2 * state_bytes / 1e9:,.1f} GB, and this machine "
+            f"has {memory() / 1e9:,.1f}. Lower `learner.replay`, or use smaller observations."
+        )
+
+
 def worker_bytes(state_bytes: int) -> float:
     """The memory of a worker. It holds a learner's state twice over while saving or loading it."""
     return _BASE_BYTES + 2.5 * state_bytes

@@ -1,23 +1,21 @@
 """Raising the agents of a `Work`, into the same files as any other agent's."""
 
 import time
-import zlib
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
-
-from tolman.data import write_text
 
 from ._arrays import load_arrays, save_tree
 from ._folder import SHARED, AgentFolder
 from ._job import Job
 from ._ledger import Checkpoint, Ledger
 from ._local import gpu_count
-from ._population import Population
+from ._population import Population, still_owed
 from ._progress import Display
 from ._sealed import save_sealed
 from ._target import Target
+from ._upbringing import save_progress
 from ._work import Trainee, Work
 from ._workers import local_workers
 
@@ -36,18 +34,13 @@ def carry_out(
     work: Work, jobs: list[Job], place: str, gpu: bool, target: Target, console: Console
 ) -> dict[str, str]:
     """Prepare what the agents share, complete each, and return the cause for each that failed."""
-    ledgers = {job.subject.name: job.folder.ledger() for job in jobs}
-    owed = [job for job in jobs if not job.folder.is_complete(ledgers[job.subject.name])]
-    if len(owed) < len(jobs):
-        console.print(f"{len(jobs) - len(owed)} of {len(jobs)} agents are trained already.")
+    owed, ledgers = still_owed(jobs, console)
     console.print("Preparing what the agents share")
     with local_workers(1, _JAX_ON_CARD if gpu_count() else None) as pool:
         for finding in pool.call(partial(work.prepare, jobs[0].run_folder / SHARED)):
             console.print(finding)
-    ledgers = {job.subject.name: ledgers[job.subject.name] for job in owed}
     own = {name: work.of(name, place) for name in {job.subject.condition for job in owed}}
     for job in owed:
-        job.folder.failure.unlink(missing_ok=True)
         ledgers[job.subject.name].planned_steps = own[job.subject.condition].steps
     with (
         local_workers(target.workers, _OTHERS_ON_CARD if gpu else None) as pool,
@@ -62,7 +55,7 @@ def carry_out(
 def _complete(work: Work, job: Job, gpu: bool) -> None:
     folder = job.folder
     with folder.lock():
-        seed = zlib.crc32(f"{job.root_seed} {job.subject.seed}".encode()) >> 1
+        seed = job.subject.own_seed(job.root_seed)
         trainee, ledger = work.trainee(job.run_folder / SHARED, seed, gpu), folder.ledger()
         if not ledger.finished:
             ledger = _train(trainee, work.steps, folder)
@@ -72,11 +65,11 @@ def _complete(work: Work, job: Job, gpu: bool) -> None:
 
 
 def _train(trainee: Trainee, steps: int, folder: AgentFolder) -> Ledger:
-    ledger, rows, saved = Ledger(planned_steps=steps), "steps,loss\n", time.monotonic()
+    ledger = Ledger(planned_steps=steps, progress_checksum=0)
+    rows, saved = "steps,loss\n", time.monotonic()
     if folder.state.exists():
         state, note = load_arrays(folder.state)
-        ledger = Ledger.model_validate_json(note)
-        rows = folder.progress_rows(ledger).decode()
+        ledger, rows = Ledger.model_validate_json(note), ""
         trainee.restore(state)
     while not ledger.finished:
         began, count = time.perf_counter(), min(_STEPS_A_ROW, steps - ledger.steps)
@@ -89,10 +82,6 @@ def _train(trainee: Trainee, steps: int, folder: AgentFolder) -> Ledger:
             ledger.checkpoints = [Checkpoint(update=steps, steps=steps, offset=steps)]
             save_tree(folder.checkpoint(steps), trainee.weights())
         if ledger.finished or time.monotonic() - saved >= _SECONDS_BETWEEN_SAVES:
-            ledger.progress_bytes, ledger.progress_checksum = len(rows), zlib.crc32(rows.encode())
-            write_text(folder.progress, rows)
-            note = ledger.model_dump_json()
-            save_tree(folder.state, {} if ledger.finished else trainee.state(), note)
-            write_text(folder.status, note)
-            saved = time.monotonic()
+            save_progress(folder, ledger, rows, dict if ledger.finished else trainee.state)
+            rows, saved = "", time.monotonic()
     return ledger

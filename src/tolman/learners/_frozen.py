@@ -1,18 +1,20 @@
 """Setting frozen parts of the weights aside, by name."""
 
 from fnmatch import fnmatchcase
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from tolman.core import Weights
+from tolman.core import Weights, named_leaves, path_name
 from tolman.data import InputError, suggest
+from tolman.nets import BatchNorm
 
 
 def unfrozen(weights: Weights, frozen: tuple[str, ...]) -> dict[str, Array]:
     """The arrays outside the `frozen` parts, by paths such as `hidden.0.bias`."""
-    arrays = _named(weights)
+    arrays = named_leaves(weights)
     held = set()
     for part in frozen:
         found = {name for name in arrays if fnmatchcase(f"{name}.", f"{part}.*")}
@@ -35,9 +37,22 @@ def trainable(weights: Weights, frozen: tuple[str, ...]) -> dict[str, Array]:
 
 def replaced(weights: Weights, arrays: dict[str, Array]) -> Weights:
     """The weights with these arrays in place of their own."""
-    return jax.tree.unflatten(jax.tree.structure(weights), (_named(weights) | arrays).values())
+    return jax.tree.unflatten(
+        jax.tree.structure(weights), (named_leaves(weights) | arrays).values()
+    )
 
 
-def _named(weights: Weights) -> dict[str, Array]:
-    leaves = jax.tree.leaves_with_path(weights)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+def with_norms_held(weights: Weights, frozen: tuple[str, ...]) -> Weights:
+    """The weights, in which a batch norm with frozen statistics uses them in practice too."""
+    free = unfrozen(weights, frozen)
+
+    def held(path: tuple[Any, ...], node: Any) -> Any:
+        is_held = isinstance(node, BatchNorm) and f"{path_name(path)}.mean" not in free
+        return _HeldNorm(node.scale, node.shift, node.mean, node.variance) if is_held else node
+
+    return jax.tree.map_with_path(held, weights, is_leaf=lambda node: isinstance(node, BatchNorm))
+
+
+class _HeldNorm(BatchNorm):
+    def practise(self, sums: Array) -> tuple[Array, Self]:
+        return self(sums), self

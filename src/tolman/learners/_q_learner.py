@@ -29,7 +29,7 @@ from tolman.core import (
 from tolman.data import InputError, suggest
 
 from ._adam import Adam
-from ._frozen import replaced, trainable, unfrozen
+from ._frozen import replaced, trainable, unfrozen, with_norms_held
 from ._losses import td_loss
 
 MOST_STEPS = 2_000_000_000  # A traced count is a 32-bit integer.
@@ -195,7 +195,7 @@ class QLearner(Learner):
 
         def loss(arrays: dict[str, Array]) -> tuple[Array, Weights]:
             now, practised = agent.practise(
-                replaced(weights, arrays),
+                with_norms_held(replaced(weights, arrays), self.frozen),
                 memories,
                 lesson.observation,
                 lesson.finished,

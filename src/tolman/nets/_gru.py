@@ -10,6 +10,7 @@ import jax.random as jr
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from ._dense import Dense, suits_cpu_kernels
+from ._recurrence import unrolled
 
 
 class GRULayer(eqx.Module):
@@ -66,15 +67,14 @@ def plain_loop(
 ) -> Float[Array, "time batch unit"]:
     """The formula as written: the path for any width and device, and the test of the others."""
 
-    def advance(state: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
-        drive, kept = now
+    def cell(state: Array, drive: Array) -> tuple[Array, Array]:
         x_reset, x_update, x_new = jnp.split(drive, 3, axis=-1)
         h_reset, h_update, h_new = jnp.split(state @ weight + bias, 3, axis=-1)
         reset, update = jax.nn.sigmoid(x_reset + h_reset), jax.nn.sigmoid(x_update + h_update)
         output = (1 - update) * jnp.tanh(x_new + reset * h_new) + update * state
-        return output * kept[:, None], output
+        return output, output
 
-    return jax.lax.scan(advance, state, (drive, kept))[1]
+    return unrolled(cell, state, drive, kept)
 
 
 @jax.custom_vjp

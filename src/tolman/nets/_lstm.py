@@ -9,6 +9,7 @@ import jax.random as jr
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from ._dense import Dense
+from ._recurrence import unrolled
 
 
 class LSTMState(NamedTuple):
@@ -48,11 +49,10 @@ class LSTMLayer(eqx.Module):
         The caller forms h' from them, and so may change a cell before it is read.
         """
 
-        def advance(state: LSTMState, now: tuple[Array, Array]) -> tuple[LSTMState, tuple]:
-            drive, kept = now
+        def advance(state: LSTMState, drive: Array) -> tuple[LSTMState, tuple]:
             write, keep, new, read = jnp.split(drive + state.output @ self.recurrent, 4, axis=-1)
             cell = jax.nn.sigmoid(keep) * state.cell + jax.nn.sigmoid(write) * jnp.tanh(new)
             gate = jax.nn.sigmoid(read)
-            return LSTMState(gate * jnp.tanh(cell) * kept, cell * kept), (gate, cell)
+            return LSTMState(gate * jnp.tanh(cell), cell), (gate, cell)
 
-        return jax.lax.scan(advance, state, (self.drive(inputs), 1.0 - finished[..., None]))[1]
+        return unrolled(advance, state, self.drive(inputs), 1.0 - finished)

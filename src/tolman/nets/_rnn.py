@@ -3,12 +3,12 @@
 from typing import Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from ._dense import Dense
+from ._recurrence import unrolled
 
 
 class RNNLayer(eqx.Module):
@@ -33,9 +33,8 @@ class RNNLayer(eqx.Module):
     ) -> Float[Array, "time batch unit"]:
         """The output at each step. The state returns to zero after a step that is `finished`."""
 
-        def advance(state: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
-            drive, kept = now
+        def cell(state: Array, drive: Array) -> tuple[Array, Array]:
             output = jnp.tanh(drive + state @ self.recurrent)
-            return output * kept[:, None], output
+            return output, output
 
-        return jax.lax.scan(advance, state, (self.drive(inputs), 1.0 - finished))[1]
+        return unrolled(cell, state, self.drive(inputs), 1.0 - finished)

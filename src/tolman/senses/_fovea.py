@@ -93,14 +93,6 @@ class Fovea(Sense):
         central, inside = (_covers(side, offset).all() for side in (self.centre, self.size))
         return jnp.where(jnp.isnan(offset[0]), 0.0, central.astype(float) - ~inside)
 
-    def ideal_moves(self, world: Any, reached: Any, memory: Gaze) -> Action:
-        """Labels: the moves that would have brought `memory` nearest to the target in `reached`."""
-        # The middle of a window with an even side lies half a cell before its position.
-        offset = self._target(world, reached) + (1 - self.centre % 2) / 2 - memory.position
-        moves = jnp.array(self.moves)
-        misses = jnp.abs(jnp.nan_to_num(offset)[:, None] - moves) + 1e-3 * jnp.abs(moves)
-        return dict(zip(self.actions(), misses.argmin(axis=1), strict=True))
-
     def variables(self, world: Any, source: Any, memory: Gaze) -> dict[str, Array]:
         return {
             "column": memory.position[0],

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from tolman import lab, plots
 from tolman.core import Part
 from tolman.data import InputError, check_film_name, suggest
@@ -52,8 +50,9 @@ def run(
     study, experiment, place = resolve(source, {**(set or {}), **changes})
     name = Path(place).stem + (f"-{experiment.size}" if size or experiment.study else "")
     folder = Path(out or Path("runs", name)).expanduser()
+    console = lab.plain_console(quiet)
     return lab.conduct(
-        study, experiment, folder, place=place, workers=workers, on=on, console=_console(quiet)
+        study, experiment, folder, place=place, workers=workers, on=on, console=console
     )
 
 
@@ -105,14 +104,13 @@ def analyse(
     """
     folder = Path(folder).expanduser()
     study = find_study(lab.stored_experiment(folder, trust=False).study)
-    console = _console(quiet)
     return lab.analyse(
         study,
         folder,
         agent=agent,
         trust=trust,
         workers=workers,
-        console=console,
+        console=lab.plain_console(quiet),
         cells=cells,
         on=on,
     )
@@ -171,9 +169,3 @@ def _plain(value: Any) -> Table:
     if isinstance(value, Mapping):
         return {key: _plain(entry) for key, entry in value.items()}
     return [_plain(entry) for entry in value] if isinstance(value, list | tuple) else value  # type: ignore[return-value]
-
-
-def _console(quiet: bool) -> Console:
-    return Console(
-        stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
-    )

@@ -119,7 +119,7 @@ def _pong_readings(now: np.ndarray, before: np.ndarray) -> Readings:
 def _grey_readings(now: np.ndarray, before: np.ndarray) -> Readings:
     screen = np.maximum(now, before)  # Many games draw an object only in every other frame.
     ground = np.bincount(screen[::4, ::4].ravel()).argmax().astype(np.uint8)
-    return {"foreground": _packed(screen != ground), "screen": screen}
+    return {"foreground": _packed(screen != ground)}
 
 
 def _packed(mask: np.ndarray) -> np.ndarray:
