@@ -1,14 +1,17 @@
 """Any two parts either work together or are refused up front, with the reason.
 
-Training is traced, as `tolman run` does before any work. Compiling every pair would take an hour.
+Training is traced, as `tolman run` does before any work. Compiling every pair would take an
+hour, so a few really train: enough to hold each part that no study's own test trains.
 """
 
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import jax.random as jr
+import numpy as np
 import pytest
 
 from tolman.core import Agent, Brain, Cohort, Learner, Sense, World, rollout
@@ -33,6 +36,27 @@ FAMILIES = {
     "obstacle-maze": "cognitive-map",
 }
 """A world of each kind of observation and action, with the agent that was made for it."""
+FEW = {"worlds": 2, "horizon": 4}
+BRIEF = {
+    "ppo": FEW | {"epochs": 1, "minibatches": 1},
+    "pqn": FEW | {"epochs": 1, "minibatches": 1},
+    "dqn": FEW | {"replay": 16, "batch": 4, "learning_starts": 0},
+}
+SMALL = {
+    "camera": {"width": 16, "height": 16},
+    "noise": {"width": 4, "height": 4},
+    "cortical-phosphenes": {"electrodes": 20, "size": 16},
+}
+TRAINED = [
+    ("t-maze", "place-cells head-direction-cells", "lstm", "pqn"),
+    ("radial-maze", "grid-cells boundary-cells", "rnn", "pqn"),
+    ("water-maze", "camera>cortical-phosphenes", "q-network", "pqn"),
+    ("detour-maze", "competitive-place-cells", "feed-forward", "pqn"),
+    ("open-field", "noise", "q-network", "ppo"),
+    ("pong", "periphery", "q-network", "dqn"),
+    ("gymnasium", "state", "q-network", "pqn"),
+]
+"""World, senses, agent and learner. A sense after `>` reads the one before it."""
 
 
 def experiment(world, **parts):
@@ -112,3 +136,41 @@ def test_an_agent_in_every_kind_of_world(agent):
 def act(environment, agent, key):
     cohort = Cohort.start(environment, agent, Brain.untrained(environment, agent, key), 2, key)
     return rollout(environment, agent, cohort, 1, key, keep=lambda step: step.action)
+
+
+def test_every_part_really_trains_here_or_in_a_study():
+    rows = [" ".join(row).replace(">", " ").split() for row in TRAINED]
+    for study in ("shortcut", "hallway", "foveal-pong", "kiv", "cognitive-map"):
+        recipe = {"recipe": "paper"} if study == "foveal-pong" else {}  # As its test has it.
+        smoke = resolve(study, {"size": "smoke", **recipe})[1]
+        setup = smoke.setup(smoke.only[0], study)
+        rows.append([p.kind for p in (setup.world, *setup.senses, setup.agent, setup.learner)])
+    assert {row[0] for row in rows} == set(WORLDS)
+    assert {sense for row in rows for sense in row[1:-2]} == set(SENSES)
+    assert {row[-2] for row in rows} == set(AGENTS)
+    assert {row[-1] for row in rows} == set(LEARNERS)
+
+
+@pytest.mark.parametrize(("world", "senses", "agent", "learner"), TRAINED)
+def test_an_update_moves_the_weights(world, senses, agent, learner):
+    chained = [
+        {"kind": kind, "from": source, **SMALL.get(kind, {})}
+        for chain in senses.split()
+        for source, kind in pairwise(["", *chain.split(">")])
+    ]
+    settings = experiment(
+        world,
+        senses=chained,
+        agent={"kind": agent},
+        learner={"kind": learner, **BRIEF[learner]},
+    )
+
+    def before_and_after(learner, environment, agent):
+        state = learner.init(environment, agent, jr.key(0))
+        states = state, learner.update(environment, agent, state)[0]
+        return [jax.tree.leaves(learner.brain(each).weights) for each in states]
+
+    run = jax.jit(before_and_after, compiler_options={"xla_backend_optimization_level": 0})
+    before, after = run(settings.learner, settings.environment(), settings.agent)
+    assert all(np.isfinite(array).all() for array in after)
+    assert not all(map(np.array_equal, before, after))
