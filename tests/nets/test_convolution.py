@@ -6,30 +6,31 @@ import pytest
 from tolman.nets import BatchNorm, LayerNorm, convolve
 
 
-def plain(images, weight, stride, first):
+def plain(images, weight, stride, first, padding):
     axes = ("NHWC", "HWIO", "NHWC")
+    images = jnp.pad(images, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
     images = jax.lax.stop_gradient(images) if first else images
     return jax.lax.conv_general_dilated(images, weight, (stride, stride), "VALID", None, None, axes)
 
 
 @pytest.mark.parametrize(
-    ("images", "size", "outputs", "stride", "first"),
+    ("images", "size", "outputs", "stride", "first", "padding"),
     [
-        ((3, 14, 19, 4), 5, 32, 2, False),
-        ((2, 9, 7, 3), 2, 5, 1, False),
-        ((1, 11, 12, 1), 2, 40, 3, False),
-        ((5, 3, 3, 17), 3, 16, 1, True),
+        ((3, 14, 19, 4), 5, 32, 2, False, 0),
+        ((2, 9, 7, 3), 2, 5, 1, False, 3),
+        ((1, 11, 12, 1), 2, 40, 3, False, 1),
+        ((5, 1, 2, 17), 3, 16, 1, True, 1),
     ],
 )
 def test_the_convolution_and_its_gradient_match_the_plain_formula(
-    images, size, outputs, stride, first
+    images, size, outputs, stride, first, padding
 ):
     random = np.random.default_rng(0)
     weight = random.standard_normal((size, size, images[-1], outputs), np.float32)
     images = random.standard_normal(images, np.float32)
 
     def results(layer):
-        maps, back = jax.vjp(lambda *both: layer(*both, stride, first), images, weight)
+        maps, back = jax.vjp(lambda *both: layer(*both, stride, first, padding), images, weight)
         return maps, *back(jnp.cos(jnp.arange(maps.size)).reshape(maps.shape))
 
     for ours, theirs in zip(*jax.jit(lambda: (results(convolve), results(plain)))(), strict=True):

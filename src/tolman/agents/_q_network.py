@@ -16,7 +16,7 @@ from tolman.nets import BatchNorm, Convolution, Dense, LayerNorm
 
 
 class Filters(Settings):
-    """One unpadded convolution."""
+    """One convolution."""
 
     channels: int = Field(16, gt=0, le=4096)
     """Maps that it puts out."""
@@ -24,6 +24,8 @@ class Filters(Settings):
     """The side of each filter, in pixels."""
     stride: int = Field(1, gt=0, le=256)
     """Pixels from one place of a filter to the next."""
+    padding: int = Field(0, ge=0, le=256)
+    """Rows and columns of zeros added on each side of its input."""
 
 
 class Layer(NamedTuple):
@@ -89,13 +91,16 @@ class QNetwork(Agent):
         for name in images:
             sides, channels = observation[name].shape[:2], math.prod(observation[name].shape[2:])
             for own in self.convolutions:
+                sides = tuple(side + 2 * own.padding for side in sides)
                 if min(sides) < own.size:
                     raise InputError(
                         f"The output of `{name}`, of shape {observation[name].shape}, is too small "
-                        "for the `convolutions`. Use fewer or smaller ones, or list in `images` "
-                        "only the senses that give pictures."
+                        "for the `convolutions`. Use fewer or smaller ones, add `padding`, or "
+                        "list in `images` only the senses that give pictures."
                     )
-                filters = Convolution.he(own.size, channels, own.channels, own.stride, next(keys))
+                filters = Convolution.he(
+                    own.size, channels, own.channels, own.stride, next(keys), own.padding
+                )
                 convolutions[name] += (Layer(filters, norm(own.channels)),)
                 sides = tuple((side - own.size) // own.stride + 1 for side in sides)
                 channels = own.channels

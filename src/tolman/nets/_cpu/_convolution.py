@@ -1,14 +1,13 @@
 """A convolution and its gradient, as products over a few patches at a time, which stay in cache.
 
-Images come as one row of numbers. `geometry` holds their height, width and channels, then the
-filters' size and stride.
+`geometry` holds the filters' size, stride and padding.
 """
 
 import numpy as np
 
 from ._arithmetic import _COLUMNS as COLUMNS
 from ._arithmetic import multiply_add
-from ._xla import given, jit, kernel, result, wants_work
+from ._xla import given, given_array, jit, kernel, result, result_array, wants_work
 
 __all__ = ["COLUMNS", "convolution_backward", "convolution_forward"]
 
@@ -20,20 +19,28 @@ def _move(
     images: np.ndarray, patches: np.ndarray, first: int, geometry: np.ndarray, back: bool
 ) -> None:
     """Fill `patches` from the images, starting with patch `first`, or add them `back`."""
-    height, width, channels, size, stride = [int(number) for number in geometry[0]]
-    rows, columns = (height - size) // stride + 1, (width - size) // stride + 1
+    (_, height, width, channels), (size, stride, padding) = images.shape, geometry
+    rows = (height + 2 * padding - size) // stride + 1
+    columns = (width + 2 * padding - size) // stride + 1
     image, row, column = first // (rows * columns), first // columns % rows, first % columns
-    span = np.uint64(size * channels)  # Unsigned indices need no check for wrapping, so vectorise.
+    pixels = images.reshape(-1)
     for patch in range(len(patches)):
-        corner = (image * height + row * stride) * width + column * stride
-        for line in range(size):
-            there, here = np.uint64((corner + line * width) * channels), np.uint64(line) * span
+        top, left = row * stride - padding, column * stride - padding
+        skipped, end = max(0, -left), min(size, width - left)
+        lines = range(max(0, -top), min(size, height - top))
+        if not back and (end - skipped < size or lines.stop - lines.start < size):
+            patches[patch] = 0
+        # Unsigned indices need no check for wrapping, so they vectorise.
+        span = np.uint64(max(0, end - skipped) * channels)
+        for line in lines:
+            there = np.uint64(((image * height + top + line) * width + left + skipped) * channels)
+            here = np.uint64((line * size + skipped) * channels)
             if back:
                 for i in range(span):
-                    images[0, there + i] += patches[patch, here + i]
+                    pixels[there + i] += patches[patch, here + i]
             else:
                 for i in range(span):
-                    patches[patch, here + i] = images[0, there + i]
+                    patches[patch, here + i] = pixels[there + i]
         column += 1
         if column == columns:
             column, row = 0, row + 1
@@ -45,8 +52,8 @@ def _move(
 def convolution_forward(frame: int) -> int:
     if not wants_work(frame):
         return 0
-    geometry, images, weight = given(frame, 0), given(frame, 1), given(frame, 2)
-    maps = result(frame, 0)
+    geometry, images = given_array(frame, 0, np.int32, 1), given_array(frame, 1, np.float32, 4)
+    weight, maps = given(frame, 2), result_array(frame, 0, np.float32, 2)
     scratch = np.empty((_BLOCK, len(weight)), np.float32)
     zeros = np.zeros((1, maps.shape[1]), np.float32)
     for first in range(0, len(maps), _BLOCK):
@@ -62,9 +69,9 @@ def convolution_backward(frame: int) -> int:
     """`d_images` is empty when nobody needs it."""
     if not wants_work(frame):
         return 0
-    geometry, images = given(frame, 0), given(frame, 1)
-    transposed, d_maps = given(frame, 2), given(frame, 3)
-    d_images, d_weight = result(frame, 0), result(frame, 1)
+    geometry, images = given_array(frame, 0, np.int32, 1), given_array(frame, 1, np.float32, 4)
+    transposed, d_maps = given(frame, 2), given_array(frame, 3, np.float32, 2)
+    d_images, d_weight = result_array(frame, 0, np.float32, 4), result(frame, 1)
     d_images.fill(0)
     d_weight.fill(0)
     scratch = np.empty((_BLOCK, transposed.shape[1]), np.float32)
