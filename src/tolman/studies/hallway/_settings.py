@@ -17,14 +17,13 @@ CUTOFFS = {f"threshold-{threshold}": threshold for threshold in THRESHOLDS}
 _PUBLISHED_LAYERS = [{"channels": n, "size": 5, "stride": 2} for n in (16, 32, 32)]
 
 
-def _baselines(side: int, convolutions: list[Table]) -> Table:
+def _baselines(side: int) -> Table:
     return {
         name: {
             "senses": [
                 {"kind": kind, "width": side, "height": side},
                 {"kind": "frame-stack", "from": kind},
-            ],
-            "agent": {"convolutions": convolutions},
+            ]
         }
         for name, kind in (("camera", "camera"), ("blind", "noise"))
     }
@@ -67,11 +66,15 @@ RECIPES: dict[str, Table] = {
         "steps": 40_960,
         "world": {"length": 100},
         "senses": {"phosphenes": {"output": "states"}},
-        "conditions": _baselines(32, [{"channels": 16, "size": 4, "stride": 2}]),
-        "agent": {"convolutions": [], "widths": [64, 64]},
+        "conditions": _baselines(32),
+        # Dense layers alone learn a fine grid too slowly, and so rank it below a coarse one.
+        "agent": {
+            "convolutions": [{"channels": 16, "size": 4, "stride": 2, "padding": 1}],
+            "widths": [64, 64],
+        },
         "learner": {
             "worlds": 8,
-            "batch": 64,
+            "batch": 32,
             "gradient_steps": 1,
             "learning_starts": 1000,
             "learning_rate": 0.002,
@@ -92,7 +95,7 @@ RECIPES: dict[str, Table] = {
         "steps": 36_608,  # The first whole update after 175,000 gradient steps.
         "world": {"length": 200},
         "senses": {"phosphenes": {"output": "bytes"}},
-        "conditions": _baselines(128, _PUBLISHED_LAYERS),
+        "conditions": _baselines(128),
         "agent": {"convolutions": _PUBLISHED_LAYERS, "widths": []},
         "learner": {
             "worlds": 1,

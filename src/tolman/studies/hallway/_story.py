@@ -61,10 +61,8 @@ def _limits(run: Run) -> Iterator[str]:
     recipe, agents = run.experiment.recipe, run.agents.values()
     if recipe == "fast":
         yield (
-            "Under the recipe `fast`, a small dense network learns from whether each phosphene is "
-            "lit, and the baselines from 32 × 32 pixels through one convolution. It learns a fine "
-            "grid more slowly than a coarse one, above all in the complex hallway. More collisions "
-            "there do not show that the implant is worse, nor refute the thesis."
+            "Under the recipe `fast`, a smaller network than the thesis's learns from whether each "
+            "phosphene is lit, and the baselines from 32 × 32 pixels."
         )
     elif any(dict(agent.setup.world)["length"] == 200 for agent in agents):
         yield "Episodes have the text's 200 steps forward; the published curves used 100."
