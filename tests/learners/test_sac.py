@@ -36,9 +36,10 @@ def test_soft_value_adds_the_entropy():
 
 def test_it_learns_the_soft_optimal_values_and_policy():
     environment, agent = Environment(Corridor(), (Room(),)), FeedForward(width=8, branch_depth=0)
-    pace = {"learning_rate": 0.01, "learning_rate_steps": 4000, "target_rate": 0.1}
-    sizes = {"worlds": 8, "horizon": 500, "batch": 32, "replay": 1000, "width": 16}
-    learner = SAC(temperature=0.5, discount=0.9, learning_starts=64, **pace, **sizes)
+    pace = {"learning_rate": 0.01, "learning_rate_steps": 3000, "target_rate": 0.1}
+    sizes = {"worlds": 8, "horizon": 750, "batch": 32, "replay": 1000, "width": 16}
+    heat = {"temperature": 0.5, "early_temperature": 0.5}
+    learner = SAC(discount=0.9, learning_starts=64, **heat, **pace, **sizes)
 
     @jax.jit
     def train(key):

@@ -50,6 +50,24 @@ def test_occupancy_has_north_at_the_top():
     np.testing.assert_allclose(patch, [[1, 1, 1], [0.75, 0, 0], [0.75, 0, 0]], atol=1e-5)
 
 
+def test_recent_moves_fade_at_their_own_pace():
+    sense = senses.RecentMoves(directions=4, spans=(1.0, 2.0))
+
+    @jax.jit
+    def follow(poses):
+        first, *later = (MazeState(Pose(*pose), jnp.zeros(0, bool)) for pose in poses)
+        memory, seen = sense.reset(BOX, first, jr.key(0)), []
+        for state in later:
+            memory = sense.step(BOX, state, memory, {}, jr.key(0))
+            seen.append(sense.observe(BOX, state, memory))
+        return seen
+
+    east, north_west, blocked = follow(np.float32([(5, 5, 0), (8, 5, 0), (7, 6, 0), (7, 6, 1)]))
+    np.testing.assert_allclose(east, [[2, 0, 0, 0], [1, 0, 0, 0]], atol=1e-6)
+    np.testing.assert_allclose(north_west, [[0, 1, 1, 0], [0.5, 0.5, 0.5, 0]], atol=1e-6)
+    np.testing.assert_allclose(blocked, [[0, 0, 0, 0], [0.25, 0.25, 0.25, 0]], atol=1e-6)
+
+
 def test_competitive_place_cells_tell_near_from_far():
     sense = senses.CompetitivePlaceCells(count=128)
     here, near, far = rates(sense, (30, 30, 0), (32, 30, 0), (70, 80, 0))

@@ -15,12 +15,14 @@ def verdicts(circuits=None, **conditions):
     return {own.id: own for own in _claims.findings(pd.concat(rows), pd.DataFrame(circuits))}
 
 
-def test_all_conditions_share_one_compile_and_compared_ones_one_budget():
+@pytest.mark.parametrize(("task", "count"), [("goals", 3), ("layouts", 10)])
+def test_compared_conditions_share_one_compile_and_one_budget(task, count):
     experiment = resolve("cognitive-map", {"size": "paper"})[1]
-    setups = {name: experiment.setup(name, "") for name in experiment.conditions}
-    shapes = [jax.tree.structure((s.world, s.senses, s.agent, s.learner)) for s in setups.values()]
-    assert len(setups) == 14 and all(shape == shapes[0] for shape in shapes)
-    assert len({(own.steps, own.learner) for name, own in setups.items() if name != "fixed"}) == 1
+    setups = [experiment.setup(name, "") for name in experiment.conditions if task in name]
+    shapes = [jax.tree.structure((s.world, s.senses, s.agent, s.learner)) for s in setups]
+    assert len(setups) == count and all(shape == shapes[0] for shape in shapes)
+    assert len({(own.steps, own.learner) for own in setups}) == 1
+    assert setups[0].steps == setups[0].learner.learning_rate_steps
 
 
 def test_scores_by_hand():

@@ -18,7 +18,7 @@ def maze(**settings):
 def starts(world):
     states = world.reset_batch(jr.split(jr.key(0), COUNT))
     later = world.reset_batch(jr.split(jr.key(1), COUNT), states, states.trial >= 0)
-    return states, jax.vmap(world.variables)(states), jax.vmap(world.variables)(later)
+    return states, *map(jax.vmap(world.variables), (states, later)), later
 
 
 @jax.jit
@@ -33,7 +33,7 @@ def test_splits_share_no_layout_or_goal_and_evaluation_takes_each_in_turn():
         assert np.hypot(first["x"] - first["goal_x"], first["y"] - first["goal_y"]).min() >= 5
         goals += list(zip(first["goal_x"][:count], first["goal_y"][:count], strict=True))
         world = maze(task="layouts", split=split, scatter=0.5)
-        _, first, later = jax.device_get(starts(world))
+        _, first, later, _ = jax.device_get(starts(world))
         assert set(first["x"]) == set(first["y"]) == {1} and set(first["goal_x"]) == {9}
         assert set(later["trial"]) == set(first["trial"][:4])
         assert np.mean((later["x"] == 1) & (later["y"] == 1)) == pytest.approx(0.5, abs=0.08)
@@ -59,6 +59,28 @@ def test_a_move_is_cancelled_exactly_when_its_swept_disc_touches_something():
     assert 0.05 < collided.mean() < 0.5
     np.testing.assert_allclose(outcome.reward, np.where(collided, -0.11, -0.01), atol=1e-6)
     np.testing.assert_allclose(outcome.state.pose.x, np.where(collided, x[:, 0], x[:, -1]), 1e-5)
+
+
+def test_a_mirrored_episode_is_the_reflection_of_its_layout():
+    world = maze(task="layouts", scatter=1.0, mirror=True)
+    first, *_, later = jax.device_get(starts(world))
+    assert not first.mirrored.any() and later.mirrored.mean() == pytest.approx(0.5, abs=0.08)
+    assert not np.any(starts(maze(task="goals", mirror=True))[3].mirrored)
+    x, y, heading = later.pose
+    twin = later._replace(pose=Pose(y, x, heading), mirrored=~later.mirrored)
+    moves = np.arange(COUNT, dtype=np.int32) % 8
+    own, other = jax.device_get((step(world, later, moves), step(world, twin, (2 - moves) % 8)))
+    np.testing.assert_allclose(own.state.pose[:2], other.state.pose[1::-1], atol=1e-5)
+    np.testing.assert_allclose(own.shaping, other.shaping, atol=1e-5)
+    assert np.min(jax.jit(jax.vmap(world.gap))(later, x, y)) >= 0.2 - 1e-6
+
+
+def test_patience_cuts_later_episodes_alone():
+    world, east = maze(patience=2), np.zeros(COUNT, np.int32)
+    first, *_, later = starts(world)
+    for states, wanted in ((first, [0, 0]), (later, [0, 1])):
+        once = step(world, states, east)
+        assert [np.mean(own.timed_out) for own in (once, step(world, once.state, east))] == wanted
 
 
 def test_arriving_pays_and_shaping_is_progress_less_the_turn():

@@ -92,6 +92,9 @@ class SAC(Learner):
     """γ: the worth of a reward one step later."""
     temperature: Annotated[float, TRACED] = Field(0.01, ge=0)
     """α: what a nat of the policy's entropy is worth, in scaled reward."""
+    early_temperature: Annotated[float, TRACED] = Field(0.0, ge=0)
+    """What is added to α at first, and fades over `learning_rate_steps`. An actor that is cold from
+    the start can give up an action before the critics know its worth, and never try it again."""
     reward_scale: Annotated[float, TRACED] = Field(1.0, gt=0)
     """What rewards are multiplied by. It weighs the critics' loss against an agent's own."""
     target_rate: Annotated[float, TRACED] = Field(0.005, gt=0, le=1)
@@ -164,6 +167,7 @@ class SAC(Learner):
         critics: Critics,
         targets: Critics,
         past: Past,
+        temperature: ArrayLike,
         key: PRNGKeyArray,
     ) -> Float[Array, ""]:
         """The critics' squared error, less the soft value of the policy, plus the agent's loss."""
@@ -171,14 +175,14 @@ class SAC(Learner):
         action, reward, truths = jax.tree.map(lambda x: x[0], past.record)
         then, judged, _ = _rehearse(agent, jax.lax.stop_gradient(weights), past.following, next_key)
         least = jnp.minimum(*(target(judged) for target in targets))
-        rest = soft_value(*then.heads.values(), least, self.temperature)  # type: ignore[call-arg]
+        rest = soft_value(*then.heads.values(), least, temperature)  # type: ignore[call-arg]
         wanted = self.reward_scale * reward + self.discount * jnp.where(past.ended, 0, rest)
 
         now, judged, cost = _rehearse(agent, weights, past.observation, now_key)
         values = jnp.stack([critic(judged) for critic in critics])
         taken = jnp.sum(values * jax.nn.one_hot(action, values.shape[-1]), axis=-1)
         least = jax.lax.stop_gradient(values.min(axis=0))
-        worth = soft_value(*now.heads.values(), least, self.temperature)  # type: ignore[call-arg]
+        worth = soft_value(*now.heads.values(), least, temperature)  # type: ignore[call-arg]
         return jnp.mean((taken - wanted) ** 2) - worth.mean() + cost + agent.cost(now, truths)
 
     def _step(
@@ -199,6 +203,7 @@ class SAC(Learner):
         both = brain.weights, state.critics
         spent = jnp.where(self.learning_rate_steps > 0, steps / self.learning_rate_steps, 0)
         rate = self.learning_rate * jnp.maximum(1 - spent, 0.05)
+        temperature = self.temperature + self.early_temperature * jnp.maximum(1 - spent, 0)
 
         def descend(number: Array, learning: tuple[Any, ...]) -> tuple[Any, ...]:
             learned, targets, optimiser = learning
@@ -207,7 +212,7 @@ class SAC(Learner):
 
             def loss(learned: Any) -> Array:
                 weights, critics = replaced(both, learned)
-                return self.loss(agent, weights, critics, targets, past, loss_key)
+                return self.loss(agent, weights, critics, targets, past, temperature, loss_key)
 
             change, optimiser = optimiser.step(
                 jax.grad(loss)(learned), rate, _LONGEST_GRADIENT, 1e-8

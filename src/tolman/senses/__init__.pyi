@@ -20,6 +20,7 @@ from ._phosphenes import Phosphenes as Phosphenes
 from ._photograph import Photograph as Photograph
 from ._photograph import photograph as photograph
 from ._rays import Rays as Rays
+from ._recent_moves import RecentMoves as RecentMoves
 from ._retinotopy import Retinotopy as Retinotopy
 from ._self_motion import SelfMotion as SelfMotion
 from ._spatial_cells import BoundaryCells as BoundaryCells

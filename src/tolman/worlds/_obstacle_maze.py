@@ -62,6 +62,10 @@ class ObstacleState(NamedTuple):
     pose: Pose
     trial: Int[Array, ""]
     shortest: Float[Array, ""]
+    mirrored: Bool[Array, ""]
+    """Whether the trial's layout has its x and y swapped."""
+    steps_left: Int[Array, ""]
+    """Until the episode is cut short. One that starts at 0 has the whole time limit."""
 
 
 @final
@@ -91,6 +95,10 @@ class ObstacleMaze(World):
     """What that shaping charges for turning back. A lesser turn costs (1 − cos) / 2 of it."""
     scatter: Annotated[float, TRACED] = Field(0.0, ge=0, le=1)
     """The share of later episodes that start anywhere. First ones, as in evaluation, never do."""
+    mirror: Annotated[bool, TRACED] = False
+    """In `layouts`, reflect half of the later episodes in the line from start to goal."""
+    patience: Annotated[int, TRACED] = Field(0, ge=0, le=1_000_000)
+    """Steps after which later episodes are cut short. 0 leaves them the whole `time_limit`."""
     roam: bool = False
     """Start anywhere, and walk on through the goal."""
 
@@ -124,12 +132,14 @@ class ObstacleMaze(World):
         x, y, _ = here = state.pose._replace(heading=heading)
         there = Pose(x + _STRIDE * jnp.cos(heading), y + _STRIDE * jnp.sin(heading), heading)
         collides = _sweeps(here, there, self.surfaces(state))
-        after = state._replace(pose=jax.tree.map(lambda *ab: jnp.where(collides, *ab), here, there))
+        pose = jax.tree.map(lambda *ab: jnp.where(collides, *ab), here, there)
+        after = state._replace(pose=pose, steps_left=state.steps_left - 1)
         arrived = self.at_goals(after)[self.goal_number(state)] & (not self.roam)
         reward = arrived - _STEP_COST - _COLLISION_COST * collides
         progress = _SHAPING * (self._way_left(state) - self._way_left(after))
         progress -= self.turn_cost * (1 - jnp.cos(heading - state.pose.heading)) / 2
-        return Outcome(after, reward, arrived, shaping=progress if self.shaping else None)
+        shaping = progress if self.shaping else None
+        return Outcome(after, reward, arrived, timed_out=after.steps_left == 0, shaping=shaping)
 
     def variables(self, state: ObstacleState) -> dict[str, Array]:
         goal_x, goal_y = self.goal(state)
@@ -143,13 +153,14 @@ class ObstacleMaze(World):
     def surfaces(self, state: ObstacleState) -> Segments:
         """The walls and the obstacles' edges, all white."""
         ends = jnp.asarray(self._trials.outlines)[state.trial]
+        ends = jnp.where(state.mirrored, ends[:, (1, 0, 3, 2)], ends)
         return Segments(
             ends, jnp.full(len(ends), COLOURS.index("white")), jnp.ones(len(ends), bool)
         )
 
     def gap(self, state: ObstacleState, x: Array, y: Array) -> Array:
         """The distance from each point to the nearest wall or obstacle, and 0 inside one."""
-        return gap(jnp.asarray(self._trials.blocks)[state.trial], x, y, jnp)
+        return gap(jnp.asarray(self._trials.blocks)[state.trial], *_swap(state.mirrored, x, y), jnp)
 
     def goal_number(self, state: ObstacleState) -> Int[Array, ""]:
         """The episode's goal among those of all tasks: the far corner, then each split's."""
@@ -195,21 +206,28 @@ class ObstacleMaze(World):
         return trials_of(self.seed, self.goals, self.layouts)
 
     def _start(self, key: PRNGKeyArray, turn: Array | None) -> ObstacleState:
-        trials, draws = self._trials, jr.uniform(key, (3,))
+        trials, draws = self._trials, jr.uniform(key, (4,))
         first, count = jnp.array([trials.first, trials.count])[:, self.task, self.split]
         trial = first + ((draws[0] * count).astype(int) if turn is None else turn) % count
         anywhere = self.roam | ((turn is None) & (draws[1] < self.scatter))
         start = (draws[2] * trials.starts.shape[2]).astype(int)
         x, y, shortest = jnp.asarray(trials.starts)[trial, anywhere.astype(int), start]
-        return ObstacleState(Pose(x, y, jnp.zeros((), jnp.float32)), trial, shortest)
+        mirrored = (turn is None) & (draws[3] < 0.5) & self.mirror & (self.task == Task.LAYOUTS)
+        pose = Pose(*_swap(mirrored, x, y), jnp.zeros((), jnp.float32))
+        steps_left = jnp.int32(self.patience if turn is None else 0)
+        return ObstacleState(pose, trial, shortest, mirrored, steps_left)
 
     def _way_left(self, state: ObstacleState) -> Float[Array, ""]:
         side = round(SIDE / SPACING) + 1
         table = jnp.asarray(self._trials.potential.reshape(-1, side, side))
-        at = jnp.stack(state.pose[:2]) / SPACING
+        at = jnp.stack(_swap(state.mirrored, *state.pose[:2])) / SPACING
         corner = jnp.floor(at).astype(int)
         cell = jax.lax.dynamic_slice(table, (state.trial, *corner), (1, 2, 2))[0]
         return map_coordinates(cell, list(at - corner), order=1, mode="nearest")
+
+
+def _swap(wanted: Bool[Array, ""], x: Array, y: Array) -> tuple[Array, Array]:
+    return jnp.where(wanted, y, x), jnp.where(wanted, x, y)
 
 
 def _sweeps(here: Pose, there: Pose, surfaces: Segments) -> Bool[Array, ""]:

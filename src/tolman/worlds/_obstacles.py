@@ -1,6 +1,6 @@
 """Random layouts of obstacles, and the shortest routes among them."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ def gap(blocks: Any, x: Any, y: Any, xp: Any = np) -> Any:
     cx, cy, half_x, half_y, rounding = blocks.T.reshape(5, -1, *[1] * x.ndim)
     dx, dy = xp.maximum(abs(x - cx) - half_x, 0), xp.maximum(abs(y - cy) - half_y, 0)
     to_walls = SIDE / 2 - xp.maximum(abs(x - SIDE / 2), abs(y - SIDE / 2))
-    return xp.maximum(xp.minimum((xp.sqrt(dx**2 + dy**2) - rounding).min(axis=0), to_walls), 0)
+    # Taken in pairs, the least fuses with the rest. XLA's reduction is ten times slower.
+    return xp.maximum(reduce(xp.minimum, xp.sqrt(dx**2 + dy**2) - rounding, to_walls), 0)
 
 
 class Floor:
@@ -53,7 +54,7 @@ class Floor:
         near = np.flatnonzero(usable & (self.gaps[here] < RADIUS + length / 2))
         middle = (POINTS[here[near]] + POINTS[there[near]]) / 2
         usable[near] = gap(self.blocks, *middle.T) >= RADIUS
-        self._links = here[usable], there[usable], length[usable]
+        self._usable = usable
 
     def outline(self) -> Float[np.ndarray, "segment 4"]:
         """The walls and the edges of the blocks. A disc's are those of a polygon within it."""
@@ -80,7 +81,7 @@ class Floor:
         return POINTS[route]
 
     def _search(self, goal: np.ndarray, wary: bool) -> tuple[np.ndarray, np.ndarray]:
-        here, there, length = self._links
+        here, there, length = (column[self._usable] for column in _links())
         cost = np.where(wary & (self.gaps < _BERTH), _WITHIN_BERTH, 1)
         weights = length * (cost[here] + cost[there]) / 2
         graph = csr_array((weights, (here, there)), shape=(len(POINTS),) * 2)

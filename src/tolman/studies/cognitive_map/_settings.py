@@ -1,6 +1,7 @@
 """The conditions and the sizes of the cognitive-map study.
 
-The conditions differ in traced settings alone, so all share one compile and, on a GPU, one batch.
+The conditions of a task differ in traced settings alone, so they share one compile and, on a GPU,
+one batch. `fixed` shares that of `layouts`.
 """
 
 from tolman.lab import Table
@@ -25,13 +26,16 @@ def without(switch: str) -> str:
 
 
 def _condition(task: str, *off: str, **more: Table) -> Table:
-    return {"world": {"task": task}, "agent": dict.fromkeys(off, False), **more}
+    world = {"task": task} | (_MANY_GOALS if task == "goals" else {})
+    return {"world": world, "agent": dict.fromkeys(off, False), **more}
 
 
 def _held_out(**label: bool) -> Table:
     return {"world": {"split": "held-out"}, "senses": {"goal-label": label}}
 
 
+_MANY_GOALS: Table = {"goals": [64, 8, 8], "layouts": [1, 1, 1]}
+"""Every goal's code is inferred at every step, so the other tasks go without these."""
 _END_TO_END = ("spatial", "attractor", "deformable", "vae", "feedback", "goal_code")
 _GOAL_PROBES = {
     "held-out": _held_out(),
@@ -43,23 +47,33 @@ _GOAL_PROBES = {
 SETTINGS: Table = {
     "study": "cognitive-map",
     "size": "quick",
-    "world": {"kind": "obstacle-maze", "turn_cost": 0.05, "scatter": 0.5},
+    "world": {
+        "kind": "obstacle-maze",
+        "goals": [1, 1, 1],
+        "turn_cost": 0.05,
+        "scatter": 0.5,
+        "mirror": True,
+        "patience": 64,
+    },
     "senses": [
         {"kind": "occupancy"},
         {"kind": "self-motion"},
         {"kind": "head-direction-ring"},
+        {"kind": "recent-moves"},
         {"kind": "grid-modules"},
         {"kind": "goal-label"},
         {"kind": "coordinates", "gain": 0.0},
     ],
-    "agent": {"kind": "cognitive-map", "map_weight": 3.0},
+    "agent": {"kind": "cognitive-map", "image": 8, "map_weight": 0.75, "goal_weight": 0.001},
     "learner": {
         "kind": "sac",
         "worlds": 64,
+        "gradient_steps": 1,
         "replay": 30_000,
         "learning_rate": 3e-3,
-        "discount": 0.8,
+        "discount": 0.85,
         "temperature": 0.02,
+        "early_temperature": 0.23,
         "reward_scale": 10.0,
         "target_rate": 0.02,
     },
@@ -78,33 +92,33 @@ SETTINGS: Table = {
 }
 
 
-def _steps(steps: int, **learner: int) -> Table:
-    return {"steps": steps, "learner": {"learning_rate_steps": steps, **learner}}
+def _budgets(fixed: int, goals: int, layouts: int, **learner: int) -> Table:
+    """The steps of each task, over which the learner slows and cools."""
 
+    def lasting(steps: int, **more: int) -> Table:
+        return {"steps": steps, "learner": {"learning_rate_steps": steps, **more}}
 
-_VARIETY = {"goals": [64, 8, 8], "layouts": [800, 50, 50]}
-"""With 16 goals and 200 layouts to train on, agents learn them by heart."""
+    with_goals = {name: lasting(goals) for name in SETTINGS["conditions"] if "goals" in name}
+    return {"conditions": {FIXED: lasting(fixed), **with_goals}, **lasting(layouts, **learner)}
+
 
 SIZES: dict[str, Table] = {
     "smoke": {
         "seeds": 1,
         "only": [FIXED, GOALS, FULL],
-        "world": {"goals": [16, 8, 8], "layouts": [4, 4, 4]},
-        "conditions": {FIXED: _steps(2048)},
-        **_steps(2048, horizon=8, learning_starts=512),
+        "world": {"layouts": [4, 4, 4]},
+        **_budgets(2048, 2048, 2048, horizon=8, learning_starts=512),
     },
     "quick": {
         "seeds": 3,
         "only": [FIXED, FULL],
-        "world": _VARIETY,
-        "conditions": {FIXED: _steps(32_768)},
-        **_steps(450_560, horizon=64, learning_starts=2000),
+        "world": {"layouts": [1200, 50, 50]},
+        **_budgets(65_536, 262_144, 327_680, horizon=64, learning_starts=2000),
     },
     "paper": {
-        "seeds": 5,
+        "seeds": 3,
         "only": [],
-        "world": _VARIETY,
-        "conditions": {FIXED: _steps(131_072)},
-        **_steps(786_432, horizon=512, learning_starts=2000),
+        "world": {"layouts": [1200, 50, 50]},
+        **_budgets(131_072, 524_288, 786_432, horizon=64, learning_starts=2000),
     },
 }

@@ -62,9 +62,9 @@ def _caveat(agent: TrainedAgent) -> str:
     maze = maze_of(agent)
     return (
         "The paper gives no sizes, learner or scores, so these and the rules are ours. They were "
-        f"chosen for the full model. Agents train on {maze.layouts[0]} layouts or {maze.goals[0]} "
-        f"goals, and {maze.scatter:.0%} of those episodes start anywhere. Shaping along a true "
-        "route comes close to a teacher that marks each move, and a cost of turning bears on C13."
+        "chosen mostly for the full model. Every condition also senses its recent moves, and "
+        f"{maze.scatter:.0%} of training episodes start anywhere. Shaping along a true route comes "
+        "close to a teacher that marks each move, and a cost of turning bears on C13."
     )
 
 
