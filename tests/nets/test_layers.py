@@ -51,6 +51,12 @@ def test_dense(batch, inputs, outputs, tanh, first):
     assert_same_values_and_gradients(fast, plain, layer, x)
 
 
+def test_the_gradient_of_a_narrow_layer():
+    layer, x = noisy((Dense.orthogonal(64, 3, 1, jr.key(0)), np.zeros((7, 6, 64), np.float32)), 0)
+    assert uses_kernels(jax.grad(lambda layer: (layer(x) ** 2).sum()), layer)
+    assert_same_values_and_gradients(Dense.__call__, lambda a, x: x @ a.weight + a.bias, layer, x)
+
+
 def written_out(layer, inputs, state, finished):
     def step(h, now):
         (wr, wz, wn), (br, bz, bn) = (jnp.split(a, 3, -1) for a in jax.tree.leaves(layer.drive))
@@ -64,11 +70,12 @@ def written_out(layer, inputs, state, finished):
 
 
 @pytest.mark.parametrize(
-    ("steps", "batch", "width"), [(64, 10, 64), (7, 3, 32), (1, 1, 96), (5, 2, 7)]
+    ("steps", "batch", "size", "width"),
+    [(60, 10, 64, 64), (7, 3, 5, 32), (2, 81, 32, 96), (5, 2, 7, 7)],
 )
-def test_gru(steps, batch, width):
-    layer = GRULayer.orthogonal(width, width, jr.key(0))
-    arguments = noisy((layer, np.zeros((steps, batch, width)), np.zeros((batch, width))), 1)
+def test_gru(steps, batch, size, width):
+    layer = GRULayer.orthogonal(size, width, jr.key(0))
+    arguments = noisy((layer, np.zeros((steps, batch, size)), np.zeros((batch, width))), 1)
     finished = jr.bernoulli(jr.key(1), 0.2, (steps, batch))
 
     def fast(layer, inputs, state):

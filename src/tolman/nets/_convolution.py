@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ._dense import suits_cpu_kernels
+from ._dense import suits_cpu_kernels, whole_tiles
 
 
 class Convolution(eqx.Module):
@@ -67,7 +67,7 @@ def _fast(images: Array, weight: Array, stride: int, padding: int, first: bool) 
     size, outputs = len(weight), weight.shape[-1]
     places = [(side + 2 * padding - size) // stride + 1 for side in images.shape[1:3]]
     matrix, geometry = (
-        _whole_tiles(weight.reshape(-1, outputs)),
+        whole_tiles(weight.reshape(-1, outputs)),
         np.array([size, stride, padding], np.int32),
     )
     (maps,) = convolution_forward(
@@ -85,18 +85,11 @@ def _fast_backward(stride: int, padding: int, first: bool, saved: Any, d_maps: A
 
     images, weight = saved
     outputs, geometry = weight.shape[-1], np.array([len(weight), stride, padding], np.int32)
-    matrix, d_maps = weight.reshape(-1, outputs), _whole_tiles(d_maps)
+    matrix, d_maps = weight.reshape(-1, outputs), whole_tiles(d_maps)
     shapes = [(0 if first else len(images), *images.shape[1:]), (len(matrix), d_maps.shape[-1])]
-    inputs = geometry, images, _whole_tiles(matrix.T), d_maps
+    inputs = geometry, images, whole_tiles(matrix.T), d_maps
     d_images, d_matrix = convolution_backward(shapes, *inputs)
     return None if first else d_images, d_matrix[:, :outputs].reshape(weight.shape)
 
 
 _fast.defvjp(_fast_forward, _fast_backward)
-
-
-def _whole_tiles(array: Array) -> Array:
-    """With zeros at the end of its last axis, so that it fills whole tiles."""
-    from ._cpu._convolution import COLUMNS
-
-    return jnp.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % COLUMNS)])

@@ -39,7 +39,9 @@ class Dense(eqx.Module):
                 inputs.reshape(-1, width).astype(float), self.weight, self.bias[None], tanh, first
             )
             return rows.reshape(*inputs.shape[:-1], outputs)
-        sums = inputs @ self.weight + self.bias
+        is_narrow = fits and 1 < outputs < 32 and inputs.dtype == jnp.float32
+        product = _narrow if is_narrow and suits_cpu_kernels(width) else jnp.matmul
+        sums = product(inputs, self.weight) + self.bias
         return jnp.tanh(sums) if tanh else sums
 
 
@@ -48,6 +50,13 @@ def suits_cpu_kernels(width: int) -> bool:
     if is_counting():
         return False
     return width % 32 == 0 and jax.default_backend() == "cpu" and not jax.config.x64_enabled  # type: ignore[attr-defined]
+
+
+def whole_tiles(array: Array) -> Array:
+    """With zeros at the end of its last axis, so that it fills whole tiles of a kernel."""
+    from ._cpu._arithmetic import COLUMNS
+
+    return jnp.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % COLUMNS)])
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3, 4))
@@ -75,3 +84,19 @@ def _fast_backward(tanh: bool, first: bool, saved: Any, d_outputs: Array) -> Any
 
 
 _fast.defvjp(_fast_forward, _fast_backward)
+
+
+@jax.custom_vjp
+def _narrow(inputs: Array, weight: Array) -> Array:
+    """A product with few outputs, whose weights' gradient XLA would work out ten times slower."""
+    return inputs @ weight
+
+
+def _narrow_backward(saved: Any, d_outputs: Array) -> Any:
+    (inputs, weight), (width, outputs) = saved, saved[1].shape
+    columns, zeros = d_outputs.reshape(-1, outputs).T, jnp.zeros((1, width))
+    d_weight = _fast(columns, inputs.reshape(-1, width), zeros, False, True).T
+    return d_outputs @ weight.T, d_weight
+
+
+_narrow.defvjp(lambda *both: (_narrow(*both), both), _narrow_backward)

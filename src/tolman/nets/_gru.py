@@ -1,6 +1,5 @@
 """The gated recurrent unit."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import equinox as eqx
@@ -9,7 +8,7 @@ import jax.numpy as jnp
 import jax.random as jr
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from ._dense import Dense, suits_cpu_kernels
+from ._dense import Dense, suits_cpu_kernels, whole_tiles
 from ._recurrence import unrolled
 
 
@@ -39,23 +38,18 @@ class GRULayer(eqx.Module):
         finished: Bool[Array, "time batch"],
     ) -> Float[Array, "time batch unit"]:
         """The output at each step. The state returns to zero after a step that is `finished`."""
-        drive, (steps, batch), width = self.drive(inputs), finished.shape, state.shape[-1]
-        shapes = (drive.shape, self.recurrent.weight.shape, state.shape)
-        fits = shapes == ((steps, batch, 3 * width), (width, 3 * width), (batch, width))
-        is_regular = self.recurrent.is_regular() and drive.dtype == state.dtype == jnp.float32
-        loop = _fastest_loop(steps, width) if fits and is_regular else plain_loop
-        kept = 1 - finished.astype(state.dtype)
-        return loop(drive, self.recurrent.weight, self.recurrent.bias, state, kept)
-
-
-def _fastest_loop(steps: int, width: int) -> Callable[..., Array]:
-    if suits_cpu_kernels(width):
-        return _cpu_loop
-    if jax.default_backend() == "gpu" and steps > 1 and width in (32, 64):
-        from ._gru_gpu import gpu_loop
-
-        return gpu_loop
-    return plain_loop
+        (steps, batch), width, size = finished.shape, state.shape[-1], len(self.drive.weight)
+        fits = inputs.shape == (steps, batch, size) and state.shape == (batch, width)
+        fits &= self.recurrent.weight.shape == (width, 3 * width)
+        fits &= self.drive.bias.shape == self.recurrent.bias.shape
+        fits &= self.drive.is_regular() and self.recurrent.is_regular()
+        fits &= inputs.dtype == state.dtype == jnp.float32
+        kept, loop = 1 - finished.astype(state.dtype), plain_loop
+        if fits and suits_cpu_kernels(width):
+            return _on_cpu(self, inputs, state, kept)
+        if fits and jax.default_backend() == "gpu" and steps > 1 and width in (32, 64):
+            from ._gru_gpu import gpu_loop as loop
+        return loop(self.drive(inputs), self.recurrent.weight, self.recurrent.bias, state, kept)
 
 
 def plain_loop(
@@ -78,30 +72,34 @@ def plain_loop(
 
 
 @jax.custom_vjp
-def _cpu_loop(drive: Array, weight: Array, bias: Array, state: Array, kept: Array) -> Array:
-    return _cpu_forward(drive, weight, bias, state, kept)[0]
+def _on_cpu(layer: GRULayer, inputs: Array, state: Array, kept: Array) -> Array:
+    return _cpu_forward(layer, inputs, state, kept)[0]
 
 
-def _cpu_forward(drive: Array, weight: Array, bias: Array, state: Array, kept: Array) -> Any:
+def _cpu_forward(layer: GRULayer, inputs: Array, state: Array, kept: Array) -> Any:
     from ._cpu._gru import gru_forward
 
-    rows, width = kept.size, len(weight)
-    drive, column = drive.reshape(rows, -1), kept.reshape(rows, 1)
-    shapes = [(rows, width), (rows, 4 * width)]
-    outputs, gates = gru_forward(shapes, drive, weight, bias[None], state, column)
-    return outputs.reshape(*kept.shape, width), (weight, state, column, outputs, gates)
+    rows, width = kept.size, state.shape[1]
+    inputs, column = inputs.reshape(rows, -1), kept.reshape(rows, 1)
+    arrays = map(jnp.atleast_2d, jax.tree.leaves(layer))
+    outputs, gates = gru_forward([(rows, width), (rows, 4 * width)], inputs, *arrays, state, column)
+    return outputs.reshape(*kept.shape, width), (layer, inputs, state, column, outputs, gates)
 
 
 def _cpu_backward(saved: Any, d_outputs: Array) -> Any:
     from ._cpu._gru import gru_backward
 
-    weight, state, kept, outputs, gates = saved
-    stacked = weight.shape[1]
-    shapes = [(len(outputs), stacked), weight.shape, (1, stacked), state.shape]
-    d_drive, d_weight, d_bias, d_state = gru_backward(
-        shapes, weight.T, state, kept, outputs, gates, d_outputs.reshape(outputs.shape)
+    layer, inputs, state, kept, outputs, gates = saved
+    arrays, structure = jax.tree.flatten(layer)
+    transposed = whole_tiles(layer.drive.weight.T), layer.recurrent.weight.T
+    shapes = [jnp.atleast_2d(own).shape for own in (*arrays, state)]
+    shapes.insert(0, (len(inputs), transposed[0].shape[1]))
+    d_inputs, *d_arrays, d_state = gru_backward(
+        shapes, inputs, *transposed, state, kept, outputs, gates, d_outputs.reshape(outputs.shape)
     )
-    return d_drive.reshape(*d_outputs.shape[:2], stacked), d_weight, d_bias[0], d_state, None
+    d_layer = structure.unflatten(d.reshape(a.shape) for d, a in zip(d_arrays, arrays, strict=True))
+    d_inputs = d_inputs[:, : inputs.shape[1]].reshape(*d_outputs.shape[:2], -1)
+    return d_layer, d_inputs, d_state, None
 
 
-_cpu_loop.defvjp(_cpu_forward, _cpu_backward)
+_on_cpu.defvjp(_cpu_forward, _cpu_backward)

@@ -12,14 +12,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ._vectors import LANES, clip, load, store
 from ._xla import jit
 
 _LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 # Ten sums hide the latency of two multiply-add units, and leave AVX2 registers for the operands.
 _ROWS, _VECTORS = 5, 2
-_COLUMNS = _LANES * _VECTORS
-
-ONE, HALF = np.float32(1), np.float32(0.5)
+COLUMNS = _LANES * _VECTORS
 
 
 @jit
@@ -28,7 +27,7 @@ def multiply_add(a: np.ndarray, b: np.ndarray, c: np.ndarray, out: np.ndarray) -
 
     `a` may have any strides. The others have contiguous rows whose length is a multiple of 32.
     """
-    for column in range(0, out.shape[1], _COLUMNS):
+    for column in range(0, out.shape[1], COLUMNS):
         for row in range(0, out.shape[0], _ROWS):
             _tile(a, b, c, out, row, column)  # type: ignore[call-arg]  # Numba adds `typing`.
 
@@ -86,26 +85,26 @@ def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> No
 
 
 @jit
-def tanh(x: np.float32) -> np.float32:
-    """The minimax rational approximation that XLA uses too. Unlike libm's, it vectorises."""
-    x = min(max(x, np.float32(-7.9053111)), np.float32(7.9053111))
+def tanh(x: Any) -> Any:
+    """Of a vector, by the minimax rational approximation that XLA uses too."""
+    x = clip(x, -7.9053111, 7.9053111)
     s = x * x
-    p = np.float32(2.00018790482477e-13) + s * np.float32(-2.76076847742355e-16)
-    p = np.float32(-8.60467152213735e-11) + s * p
-    p = np.float32(5.12229709037114e-08) + s * p
-    p = np.float32(1.48572235717979e-05) + s * p
-    p = np.float32(6.37261928875436e-04) + s * p
-    p = np.float32(4.89352455891786e-03) + s * p
-    q = np.float32(1.18534705686654e-04) + s * np.float32(1.19825839466702e-06)
-    q = np.float32(2.26843463243900e-03) + s * q
-    q = np.float32(4.89352518554385e-03) + s * q
+    p = 2.00018790482477e-13 + s * -2.76076847742355e-16
+    p = -8.60467152213735e-11 + s * p
+    p = 5.12229709037114e-08 + s * p
+    p = 1.48572235717979e-05 + s * p
+    p = 6.37261928875436e-04 + s * p
+    p = 4.89352455891786e-03 + s * p
+    q = 1.18534705686654e-04 + s * 1.19825839466702e-06
+    q = 2.26843463243900e-03 + s * q
+    q = 4.89352518554385e-03 + s * q
     return x * p / q
 
 
 @jit
-def sigmoid(x: np.float32) -> np.float32:
-    """The logistic function."""
-    return HALF + HALF * tanh(HALF * x)
+def sigmoid(x: Any) -> Any:
+    """The logistic function of a vector."""
+    return 0.5 + 0.5 * tanh(0.5 * x)
 
 
 @jit
@@ -114,6 +113,9 @@ def add_gradients(
 ) -> None:
     """Add a block of rows' share to the gradients of `sums = inputs @ weight + bias`."""
     multiply_add(inputs.T, d_sums, d_weight, d_weight)
-    for row in range(d_sums.shape[0]):
-        for column in range(d_sums.shape[1]):
-            d_bias[0, column] += d_sums[row, column]
+    for j in range(0, d_sums.shape[1], 2 * LANES):
+        left, right = load(d_bias, 0, j), load(d_bias, 0, j + LANES)
+        for i in range(len(d_sums)):
+            left, right = left + load(d_sums, i, j), right + load(d_sums, i, j + LANES)
+        store(d_bias, 0, j, left)
+        store(d_bias, 0, j + LANES, right)

@@ -5,11 +5,8 @@
 
 import numpy as np
 
-from ._arithmetic import _COLUMNS as COLUMNS
 from ._arithmetic import multiply_add
 from ._xla import given, given_array, jit, kernel, result, result_array, wants_work
-
-__all__ = ["COLUMNS", "convolution_backward", "convolution_forward"]
 
 _BLOCK = 40
 

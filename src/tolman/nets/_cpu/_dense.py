@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ._arithmetic import ONE, add_gradients, multiply_add, tanh
+from ._arithmetic import add_gradients, multiply_add, tanh
+from ._vectors import LANES, load, store
 from ._xla import given, jit, kernel, result, wants_work
 
 _BLOCK = 40
@@ -18,9 +19,9 @@ def _forward(frame: int, squash: bool) -> int:
         block = outputs[first : first + _BLOCK]
         multiply_add(inputs[first : first + _BLOCK], weight, bias, block)
         if squash:
-            for row in range(block.shape[0]):
-                for column in range(block.shape[1]):
-                    block[row, column] = tanh(block[row, column])
+            for i in range(len(block)):
+                for j in range(0, block.shape[1], LANES):
+                    store(block, i, j, tanh(load(block, i, j)))
     return 0
 
 
@@ -41,9 +42,9 @@ def _backward(frame: int, squash: bool) -> int:
         d_sums = d_outputs[rows]
         if squash:
             y, d_y, d_sums = outputs[rows], d_sums, scratch[: len(d_sums)]
-            for i in range(y.shape[0]):
-                for j in range(y.shape[1]):
-                    d_sums[i, j] = d_y[i, j] * (ONE - y[i, j] * y[i, j])
+            for i in range(len(y)):
+                for j in range(0, y.shape[1], LANES):
+                    store(d_sums, i, j, load(d_y, i, j) * (1 - load(y, i, j) * load(y, i, j)))
         add_gradients(inputs[rows], d_sums, d_weight, d_bias)
         multiply_add(d_sums, transposed, zeros, d_inputs[rows])
     return 0

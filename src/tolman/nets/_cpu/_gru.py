@@ -1,94 +1,100 @@
-"""The GRU's loop through time, each way. Matrices hold a row per time and sequence, time first."""
+"""The GRU's loop through time, each way. Matrices hold a row per time and sequence, time first.
+
+Products that need not wait for the last step take a block of steps at once: one step makes too thin
+a product, and all of them do not stay in cache.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from ._arithmetic import ONE, add_gradients, multiply_add, sigmoid, tanh
+from ._arithmetic import add_gradients, multiply_add, sigmoid, tanh
+from ._vectors import LANES, load, store
 from ._xla import given, jit, kernel, result, wants_work
 
-_STEPS_PER_BLOCK = 4
+_BLOCK = 80
 
 
 @jit
 def _forward(frame: int) -> None:
-    drive, weight, bias = given(frame, 0), given(frame, 1), given(frame, 2)
-    state, kept = given(frame, 3).copy(), given(frame, 4)
+    inputs, drive_weight, drive_bias = given(frame, 0), given(frame, 1), given(frame, 2)
+    weight, bias = given(frame, 3), given(frame, 4)
+    start, kept = given(frame, 5), given(frame, 6)
     outputs, gates = result(frame, 0), result(frame, 1)
-    batch, width = state.shape
-    sums = np.empty((batch, 3 * width), np.float32)
-    for first in range(0, len(drive), batch):
-        multiply_add(state, weight, bias, sums)
+    batch, width = start.shape
+    block = max(1, _BLOCK // batch) * batch
+    drive = np.empty((block, 3 * width), np.float32)
+    sums, state = np.empty((batch, 3 * width), np.float32), np.empty_like(start)
+    for first in range(0, len(inputs), batch):
+        own, before = first % block, state if first else start
+        if own == 0:
+            ahead = inputs[first : first + block]
+            multiply_add(ahead, drive_weight, drive_bias, drive[: len(ahead)])
+        multiply_add(before, weight, bias, sums)
+        for i in range(batch):
+            for j in range(0, 2 * width, LANES):
+                store(gates, first + i, j, sigmoid(load(drive, own + i, j) + load(sums, i, j)))
         for i in range(batch):
             row = first + i
-            x, h, saved, previous, out = drive[row], sums[i], gates[row], state[i], outputs[row]
-            for j in range(2 * width):
-                saved[j] = sigmoid(x[j] + h[j])
-            update, new, recurrent = saved[width:], saved[2 * width :], saved[3 * width :]
-            x_new, h_new, keep = x[2 * width :], h[2 * width :], kept[row, 0]
-            for j in range(width):
-                recurrent[j] = h_new[j]
-                new[j] = tanh(x_new[j] + saved[j] * h_new[j])
-            for j in range(width):
-                out[j] = new[j] + update[j] * (previous[j] - new[j])
-                previous[j] = keep * out[j]
+            for j in range(0, width, LANES):
+                reset, update = load(gates, row, j), load(gates, row, width + j)
+                recurrent = load(sums, i, 2 * width + j)
+                new = tanh(load(drive, own + i, 2 * width + j) + reset * recurrent)
+                output = new + update * (load(before, i, j) - new)
+                store(gates, row, 2 * width + j, new)
+                store(gates, row, 3 * width + j, recurrent)
+                store(outputs, row, j, output)
+                store(state, i, j, kept[row, 0] * output)
 
 
 @jit
 def _backward(frame: int) -> None:
-    transposed, start, kept = given(frame, 0), given(frame, 1), given(frame, 2)
-    outputs, gates, d_outputs = given(frame, 3), given(frame, 4), given(frame, 5)
-    d_drive, d_weight = result(frame, 0), result(frame, 1)
-    d_bias, d_state = result(frame, 2), result(frame, 3)
-    d_weight.fill(0)
-    d_bias.fill(0)
-    d_state.fill(0)
+    inputs, drive_transposed, transposed = given(frame, 0), given(frame, 1), given(frame, 2)
+    start, kept = given(frame, 3), given(frame, 4)
+    outputs, gates, d_outputs = given(frame, 5), given(frame, 6), given(frame, 7)
+    d_inputs, d_drive_weight, d_drive_bias = result(frame, 0), result(frame, 1), result(frame, 2)
+    d_weight, d_bias, d_state = result(frame, 3), result(frame, 4), result(frame, 5)
+    for total in (d_drive_weight, d_drive_bias, d_weight, d_bias, d_state):
+        total.fill(0)
     batch, width = start.shape
-    steps = len(outputs) // batch
-    # The weights' gradient waits for a block of steps: one step makes too thin a product.
-    states = np.empty((_STEPS_PER_BLOCK * batch, width), np.float32)
-    d_sums = np.empty((_STEPS_PER_BLOCK * batch, 3 * width), np.float32)
-    filled = 0
-    for step in range(steps - 1, -1, -1):
+    block = max(1, _BLOCK // batch) * batch
+    states, zeros = np.empty((block, width), np.float32), np.zeros_like(d_inputs[:1])
+    d_drive = np.empty((block, 3 * width), np.float32)
+    d_sums = np.empty_like(d_drive)
+    for first in range(len(outputs) - batch, -1, -batch):
+        own = first % block
         for i in range(batch):
-            row, previous = step * batch + i, states[filled + i]
-            source = outputs[row - batch] if step else start[i]
-            keep = kept[row - batch, 0] if step else ONE
-            for j in range(width):
-                previous[j] = keep * source[j]
-            d_x, d_h = d_drive[row], d_sums[filled + i]
-            _cell_backward(gates[row], previous, d_outputs[row], kept[row, 0], d_state[i], d_x, d_h)
-        multiply_add(d_sums[filled : filled + batch], transposed, d_state, d_state)
-        filled += batch
-        if filled == len(states) or step == 0:
-            add_gradients(states[:filled], d_sums[:filled], d_weight, d_bias)
-            filled = 0
+            row = first + i
+            for j in range(0, width, LANES):
+                if first:
+                    before = kept[row - batch, 0] * load(outputs, row - batch, j)
+                else:
+                    before = load(start, i, j)
+                reset, update = load(gates, row, j), load(gates, row, width + j)
+                new, recurrent = load(gates, row, 2 * width + j), load(gates, row, 3 * width + j)
+                d_output = load(d_outputs, row, j) + kept[row, 0] * load(d_state, i, j)
+                d_new = d_output * (1 - update) * (1 - new * new)
+                d_update = d_output * (before - new) * update * (1 - update)
+                d_reset = d_new * reset * recurrent * (1 - reset)
+                store(states, own + i, j, before)
+                store(d_state, i, j, d_output * update)
+                _store_gates(d_drive, own + i, j, width, d_reset, d_update, d_new)
+                _store_gates(d_sums, own + i, j, width, d_reset, d_update, d_new * reset)
+        multiply_add(d_sums[own : own + batch], transposed, d_state, d_state)
+        if own == 0:
+            rows, count = slice(first, first + block), min(block, len(outputs) - first)
+            add_gradients(states[:count], d_sums[:count], d_weight, d_bias)
+            add_gradients(inputs[rows], d_drive[:count], d_drive_weight, d_drive_bias)
+            multiply_add(d_drive[:count], drive_transposed, zeros, d_inputs[rows])
 
 
 @jit
-def _cell_backward(
-    saved: np.ndarray,
-    previous: np.ndarray,
-    d_out: np.ndarray,
-    keep: np.float32,
-    d_state: np.ndarray,
-    d_x: np.ndarray,
-    d_h: np.ndarray,
+def _store_gates(
+    matrix: np.ndarray, row: int, column: int, width: int, reset: Any, update: Any, new: Any
 ) -> None:
-    """One step of one sequence. `d_state` comes in for the next state and leaves for the last."""
-    width = len(previous)
-    reset, update, new, recurrent = saved, saved[width:], saved[2 * width :], saved[3 * width :]
-    d_update, d_new, d_recurrent = d_x[width:], d_x[2 * width :], d_h[2 * width :]
-    for j in range(width):
-        d_state[j] = d_out[j] + keep * d_state[j]
-    for j in range(width):
-        d_new[j] = d_state[j] * (ONE - update[j]) * (ONE - new[j] * new[j])
-    for j in range(width):
-        d_update[j] = d_state[j] * (previous[j] - new[j]) * update[j] * (ONE - update[j])
-        d_state[j] *= update[j]
-    for j in range(width):
-        d_recurrent[j] = d_new[j] * reset[j]
-        d_x[j] = d_recurrent[j] * recurrent[j] * (ONE - reset[j])
-    for j in range(2 * width):
-        d_h[j] = d_x[j]
+    store(matrix, row, column, reset)
+    store(matrix, row, column + width, update)
+    store(matrix, row, column + 2 * width, new)
 
 
 @kernel
