@@ -1,7 +1,6 @@
 """Frames a second of the camera, beside Miniworld at the same size, on one core.
 
-    python -m venv PEER && PEER/bin/pip install miniworld
-    python benchmarks/camera.py --miniworld PEER/bin/python
+    python benchmarks camera
 
 Miniworld draws with OpenGL, so it runs under `xvfb-run`, on Mesa's software renderer with one
 thread. Both are timed in process time, which leaves out the X server, and on drawing alone: each

@@ -1,9 +1,10 @@
 """The cell analyses beside their peers, and at full size. For Linux.
 
-    pip install . -r benchmarks/requirements-cells.txt
+    python benchmarks cells
     python benchmarks/cells.py [peers] [shuffles] [scaling]
 
-`peers` runs on one core, and is the only job that needs the requirements. The others run on two.
+`peers` runs on one core, and is the only job that needs the peers, which the first command
+installs. The others run on two.
 Each measurement has a fresh process, whose peak memory includes the recording itself.
 """
 

@@ -1,6 +1,7 @@
 """Time to a win score of 60% at Pong: the agent 8-12-2 beside Stable-Baselines3 on the same views.
 
-    python benchmarks/pong.py [--peer dqn]
+    python benchmarks pong
+    python benchmarks/pong.py --peer dqn
 
 Times are CPU seconds on one core. Ours include compiling, the dictionaries, the fovea and the game.
 The peer pays for none of those: it plays our own Pong, with the same bonus for as many steps, while

@@ -1,7 +1,6 @@
 """Recurrent PPO on the CPU: tolman beside plain JAX and sb3-contrib, on the same work.
 
-    pip install -r benchmarks/requirements-ppo.txt
-    python benchmarks/ppo.py
+    python benchmarks ppo
 
 Each does the shortcut study's update (100 worlds × 64 steps, 4 epochs of 10 minibatches, both
 normalisers) in a worker of its own, pinned to one core. Compiling is left out.

@@ -1,7 +1,6 @@
 """One foraging agent with 100 grid, 100 place and 20 boundary cells, beside RatInABox. For Linux.
 
-    python -m venv peer && peer/bin/pip install -r benchmarks/requirements-spatial-cells.txt
-    python benchmarks/spatial_cells.py --peer peer/bin/python
+    python benchmarks spatial_cells
 
 Both move one agent at random through a square box, a step at a time, seek walls along 180 bearings,
 and keep every position and rate. Each runs on one core, and is timed in process time: the best of
