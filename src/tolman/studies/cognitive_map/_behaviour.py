@@ -30,7 +30,7 @@ def maze_of(agent: TrainedAgent) -> ObstacleMaze:
 def scores(episodes: Recording) -> dict[str, float]:
     """Means over episodes. SPL is success × shortest / max(shortest, travelled)."""
     starts, table = episode_starts(episodes), episode_table(episodes)
-    success = np.logical_or.reduceat(episodes["success"].values, starts)
+    success = table["succeeded"]
     collisions = np.add.reduceat(episodes["reward"].values < _COLLISION_REWARD, starts, dtype=int)
     travelled = STRIDE * (table["length"] - collisions)
     return {

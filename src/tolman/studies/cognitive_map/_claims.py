@@ -179,23 +179,8 @@ def _judged(
     values: Any = defaultdict(lambda: np.full(len(rows), np.nan))
     values |= {name: column.to_numpy() for name, column in rows.items()}
     agents = Measures(rows["condition"].to_numpy(str), values)
-    above_zero = [
-        Check(label, lambda _, mean=own.mean: float(mean), above=0, resampled=False)  # type: ignore[misc]
-        for label, own in leads.items()
-    ]
-    finding = judge(Claim(id, text, [*checks, *above_zero], compares=compares), agents)
-    changes: dict[str, Any] = {"note": f"{finding.note} {beside}".strip()}
-    if leads:
-        changes["rule"] = f"{finding.rule} A lead's 95% t interval must exclude zero."
-    if leads and finding.verdict != "undecided":
-        first = next(iter(leads.values()))
-        changes["interval"] = finding.interval if checks else (float(first.low), float(first.high))
-        is_lost = any(own.high < 0 for own in leads.values())
-        is_open = not all(own.low > 0 for own in leads.values())
-        if is_open and not is_lost and all(c.passes(c.statistic(agents)) for c in checks):
-            note = f"An interval spans zero. {changes['note']}".strip()
-            changes |= {"verdict": "undecided", "note": note}
-    return finding.model_copy(update=changes)
+    every = [*checks, *(Check.lead(label, own) for label, own in leads.items())]
+    return judge(Claim(id, text, every, compares=compares), agents).noting(beside)
 
 
 def _mean(label: str, measure: str, **bounds: Any) -> Check:

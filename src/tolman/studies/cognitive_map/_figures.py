@@ -16,7 +16,7 @@ from tolman.data import Layout
 from ._behaviour import EXTENT, bends
 from ._prediction import overlap
 
-_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#8a9099"
+_BLUE, _ORANGE, _GREY = plots.BLUE, plots.ORANGE, plots.GREY
 _COLUMNS = 4
 _SCORES = {"spl": "SPL", "success_rate": "Success rate"}
 
@@ -41,7 +41,7 @@ class Trip(NamedTuple):
 def gallery(maps: Sequence[RateMap], trips: Sequence[Trip]) -> Figure:
     """Rate maps, then trips, four to a row."""
     rows = -(-(len(maps) + len(trips)) // _COLUMNS)
-    figure, axes = plots.panels(rows, _COLUMNS, height=1.9 * rows)
+    figure, axes = plots.panels(rows, _COLUMNS, height=1.9 * rows, count=len(maps) + len(trips))
     for ax, (title, rates, layout) in zip(axes, maps, strict=False):
         ax.imshow(rates, plots.RATE_COLOURS, vmin=0, origin="lower", extent=plots.map_extent(rates))
         _arena(ax, layout, title)
@@ -49,8 +49,6 @@ def gallery(maps: Sequence[RateMap], trips: Sequence[Trip]) -> Figure:
         ax.plot(*route.T, color=_GREY, lw=0.9, ls=":")
         ax.plot(*path.T, color=_BLUE, marker="o", markevery=[0], ms=3)
         _arena(ax, layout, title)
-    for ax in axes[len(maps) + len(trips) :]:
-        ax.set_axis_off()
     return figure
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from tolman.data import InputError
 from tolman.lab import Run, TrainedAgent
 from tolman.report import CellSource
 
@@ -50,21 +49,14 @@ class Results:
 
 def measure(run: Run, explore: TrainedAgent | None) -> Results:
     """Measure each agent for the claims that concern its condition."""
-    for agent in run.agents.values():
-        if (agent.setup.world.kind, agent.setup.agent.kind) != ("obstacle-maze", "cognitive-map"):
-            raise InputError(
-                f"The study `cognitive-map` measures its own agent in `obstacle-maze`, and "
-                f"{agent.name} is not that. Remove `study` to get the general report."
-            )
     effort = _SMOKE if run.experiment.size == "smoke" else _USUAL
 
     def each(function: Callable[..., xr.Dataset], *conditions: str, **options: Any) -> Any:
-        chosen = [a for a in run.agents.values() if a.condition in conditions or not conditions]
-        found = run.measure(function, chosen, **options) if chosen else ()
-        return zip((agent.name for agent in chosen), found, strict=True)
+        chosen = [agent for name in conditions for agent in run.conditions.get(name, ())]
+        return run.measure_by_name(function, chosen, **options)
 
     # All the work is handed out before any is awaited, so that no worker stands idle.
-    settled = [a for name in (GOALS, FIXED) for a in run.agents.values() if a.condition == name]
+    settled = [agent for name in (GOALS, FIXED) for agent in run.conditions.get(name, ())]
     shown = [explore] if explore else settled[:1]
     units = run.map(agent_source, shown, [effort.steps], [effort.shuffles])
     box = run.map(box_source, [run.experiment.seed], [effort.walkers], [effort.shuffles])
@@ -72,7 +64,7 @@ def measure(run: Run, explore: TrainedAgent | None) -> Results:
         each(codes, FIXED, GOALS, steps=effort.steps, shuffles=effort.shuffles),
         each(predicted_paths, FIXED, GOALS, updates=effort.updates),
         each(hot_spots, FIXED),
-        each(navigation),
+        run.measure_by_name(navigation),
     ]
     parts = run.measure_population(circuits, walkers=effort.walkers, shuffles=effort.shuffles)
     coded, predictions, visits, scores = map(dict, pending)

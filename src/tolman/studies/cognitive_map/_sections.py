@@ -137,10 +137,6 @@ def _trips(agent: TrainedAgent, count: int) -> list[Trip]:
 
 def _curve(agent: TrainedAgent) -> pd.DataFrame:
     """The mean length of the episodes that finish in each stretch of training."""
-    progress = agent.progress.dropna(subset="length")
-    width = max(agent.ledger.steps // _CURVE_POINTS, 1)
-    stretch = np.ceil(progress["steps"] / width) * width
-    totals = (progress["length"] * progress["episodes"]).groupby(stretch).sum()
-    lengths = (totals / progress["episodes"].groupby(stretch).sum()).rename("length").reset_index()
+    lengths = agent.learning_curve(agent.ledger.steps // _CURVE_POINTS)[["steps", "length"]]
     task = maze_of(agent).model_dump()["task"]
     return lengths.assign(agent=agent.name, condition=agent.condition, task=task)

@@ -4,7 +4,7 @@ from typing import final
 
 import pandas as pd
 
-from tolman.lab import Analysis, Run, Study, TrainedAgent
+from tolman.lab import Analysis, Experiment, Run, Setup, Study, Table, TrainedAgent
 from tolman.report import Report
 
 from . import _sections
@@ -37,6 +37,11 @@ class CognitiveMap(Study):
     settings = SETTINGS
     choices = {"size": SIZES}
 
+    def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        whole = super().experiment(file, changes, place)
+        self.require(whole, place, _needs)
+        return whole
+
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         results = measure(run, explore)
         table = results.table
@@ -56,6 +61,13 @@ class CognitiveMap(Study):
         )
         rows = table.drop(columns="condition").iterrows()
         return Analysis({str(name): row.dropna().to_dict() for name, row in rows}, report)
+
+
+def _needs(setup: Setup) -> dict[str, bool]:
+    return {
+        "the world `obstacle-maze`": setup.world.kind == "obstacle-maze",
+        "the agent `cognitive-map`": setup.agent.kind == "cognitive-map",
+    }
 
 
 def _caveat(agent: TrainedAgent) -> str:
