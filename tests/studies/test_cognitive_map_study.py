@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import tolman
-from tolman.data import recording
+from tolman.data import layout_of, recording
 from tolman.lab import _workers
 from tolman.studies import resolve
 from tolman.studies.cognitive_map import _behaviour, _claims, _prediction
@@ -84,3 +84,6 @@ def test_the_smoke_size_measures_every_task(tmp_path, monkeypatch):
     assert set(run.claims["verdict"][["C1", "C2", "C3", "C6"]]) == {"holds"}
     assert run.claims["measured"][["C4", "C5", "C7", "C11", "C12", "C13", "C14"]].notna().all()
     assert {"headline", "occupancy", "prediction"} <= {p.stem for p in tmp_path.glob("figures/*")}
+    agent = run.agent("layouts-full-0")
+    watched = agent.record(episode=1, probes=["held-out"])
+    assert layout_of(watched) == agent.setup.world.layout(int(watched["trial"][0]))

@@ -62,6 +62,10 @@ class World(Part):
         """The world from above, if it can be drawn so."""
         return None
 
+    def layout_during(self, variables: dict[str, Any]) -> Layout | None:
+        """The same for one episode, given its recorded `variables`, where layouts vary."""
+        return self.layout()
+
     def default_senses(self) -> list[dict[str, Any]]:
         """The settings of the senses for an experiment that names none."""
         return []

@@ -71,11 +71,12 @@ def record(
     )
     layers = {name: layers[name] for name in evaluation.layers or layers if evaluation.units}
     units = [(name, index) for name, values in layers.items() for index in range(values.shape[1])]
+    world, is_one = next(iter(probes.values())).world, episode is not None and len(probes) == 1
     result = recording(
         np.hstack([np.empty((len(behaviour["episode"]), 0), np.float32), *layers.values()]),
         units=[f"{name}/{index}" if len(layers) > 1 else str(index) for name, index in units],
         layer=[name for name, _ in units],
-        layout=next(iter(probes.values())).world.layout(),
+        layout=world.layout_during(behaviour) if is_one else world.layout(),
         **behaviour,
     )
     return result.assign_attrs(probes=json.dumps(list(probes)))

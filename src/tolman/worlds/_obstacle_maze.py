@@ -188,6 +188,9 @@ class ObstacleMaze(World):
             ]
         return Layout(bounds=(0, SIDE, 0, SIDE), segments=tuple(segments))
 
+    def layout_during(self, variables: dict[str, Any]) -> Layout:
+        return self.layout(int(variables["trial"][0]))
+
     def route(self, trial: int, start: tuple[float, float]) -> Float[np.ndarray, "point 2"]:
         """A shortest way into a trial's goal, on a lattice of pitch 0.25."""
         trials = self._trials
