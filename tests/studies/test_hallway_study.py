@@ -93,7 +93,7 @@ def test_the_paper_recipe_is_the_published_one(tmp_path):
 
 
 def test_another_world_is_refused():
-    with pytest.raises(InputError, match="cannot score the world `water-maze`"):
+    with pytest.raises(InputError, match="needs the world `hallway`"):
         resolve({"study": "hallway", "conditions": {"wet": {"world.kind": "water-maze"}}}, {})
 
 

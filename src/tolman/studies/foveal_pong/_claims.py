@@ -22,8 +22,7 @@ _FITTED = [design.name for design in (*FOVEAL, *SINGLE) if design.window or desi
 
 def findings(agents: pd.DataFrame, score: str = "win_score") -> list[Finding]:
     """The verdicts on a table with a row for each agent, with the column `score` as W."""
-    values = {str(name): agents[name].to_numpy(float) for name in agents.columns.drop("condition")}
-    measures = Measures(agents["condition"].to_numpy(str), values | {"win": values[score]})
+    measures = Measures.from_table(agents.assign(win=agents[score]))
     return [judge(claim, measures) for claim in claims()]
 
 
@@ -36,8 +35,7 @@ def with_sticky_note(plain: Finding, sticky: Finding) -> Finding:
     """The plain finding, which also says what sticky actions give, where that differs."""
     if sticky == plain or sticky.measured is None:
         return plain
-    note = f"{plain.note} With sticky actions: {readable(sticky.measured)}, {sticky.verdict}."
-    return plain.model_copy(update={"note": note.strip()})
+    return plain.noting(f"With sticky actions: {readable(sticky.measured)}, {sticky.verdict}.")
 
 
 def claims() -> list[Claim]:
@@ -218,8 +216,7 @@ def _percent(statistic: Callable[..., float], *names: str) -> Callable[[Measures
 
 
 def _mean(measure: str, name: str, agents: Measures) -> float:
-    values = agents.of(name)[measure]
-    return values.mean() if len(values) else np.nan
+    return agents.of(name).mean(measure)
 
 
 def _gap(measure: str, first: str, second: str, agents: Measures) -> float:

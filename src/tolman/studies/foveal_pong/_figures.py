@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from tolman import plots
+from tolman.plots import BLUE, GREEN, GREY, ORANGE, PINK
 
 from ._designs import FOVEAL, PUBLISHED, SINGLE
 from ._frontier import fitted
 from ._results import RESOURCES, SCORES
 
-BLUE, ORANGE, GREEN, PINK = plots.condition_colours(range(4)).values()
-_GREY = "#8a8f98"
 _ROOM = (-0.03, 1.03)
 _KINDS = (("win_score", BLUE, "plain"), ("sticky_win_score", ORANGE, "sticky"))
 
@@ -51,7 +50,7 @@ def settling(errors: pd.DataFrame, course: pd.DataFrame, pairs: Mapping[str, str
     figure, axes = plots.panels(1, count, width=min(3.2 * count, plots.PAGE_WIDTH), height=2.3)
     for name, own in errors.groupby("condition", sort=False):
         axes[0].plot(own.groupby("step")["error"].mean(), label=name)
-    axes[0].axvline(10, color=_GREY, lw=0.7, ls=":")
+    axes[0].axvline(10, color=GREY, lw=0.7, ls=":")
     axes[0].set(xlabel="Step of the sparse code", ylabel="Relative squared error", ylim=(0, None))
     axes[0].legend()
     for ax, (longer, usual) in zip(axes[1:], pairs.items(), strict=True):
@@ -135,7 +134,7 @@ def frontiers(designs: pd.DataFrame) -> Figure:
     for ax, (score, resource) in zip(axes, cells, strict=True):
         for own, kind, marker, line in kinds:
             for frames, alike in own.groupby("frames"):
-                label, ink = f"{kind}, n = {frames:g}", inks.get(frames, _GREY)
+                label, ink = f"{kind}, n = {frames:g}", inks.get(frames, GREY)
                 face = ink if marker == "D" else "none"
                 ax.plot(alike[resource], alike[score], marker, ms=3.6, c=ink, mfc=face, label=label)
             if curve := fitted(own[resource].to_numpy(float), own[score].to_numpy(float)):
@@ -153,12 +152,10 @@ def _panel_each(names: Sequence[str]) -> tuple[Figure, list[Axes]]:
     columns = min(len(names), 3)
     rows = math.ceil(len(names) / columns)
     width = min(plots.PAGE_WIDTH, 1.6 + 2.4 * columns)
-    figure, axes = plots.panels(rows, columns, width=width, height=0.3 + 2 * rows)
+    figure, axes = plots.panels(rows, columns, width=width, height=0.3 + 2 * rows, count=len(names))
     for ax, name in zip(axes, names, strict=False):
         ax.set_title(name)
-    for ax in axes[len(names) :]:
-        ax.set_axis_off()
-    return figure, axes[: len(names)]
+    return figure, axes
 
 
 def _curve(ax: Axes, games: pd.DataFrame, colour: str, label: str) -> None:

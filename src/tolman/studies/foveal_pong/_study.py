@@ -4,7 +4,6 @@ from typing import final
 
 import pandas as pd
 
-from tolman.data import InputError
 from tolman.lab import FEWEST_AGENTS, Analysis, Experiment, Run, Setup, Study, Table, TrainedAgent
 from tolman.report import Report
 
@@ -50,14 +49,13 @@ class FovealPong(Study):
             for name, own in whole.conditions.items()
         }
         whole = whole.model_copy(update={"conditions": conditions})
-        for name in whole.only or conditions:
-            _refuse_other_parts(whole.setup(name, place), f"{place}, condition `{name}`")
+        self.require(whole, place, _needs)
         return whole
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         results = measure(run)
         verdicts, (foveal, single) = by_both_scores(results.agents), _pair(results)
-        shown = explore or next(a for a in run.agents.values() if a.condition == (foveal or single))
+        shown = explore or run.conditions[foveal or single][0]
         (maps,) = run.measure(_measures.ball_maps, [shown], games=max(2, further_games(run) // 2))
         sections = [
             _sections.play(results),
@@ -79,18 +77,15 @@ class FovealPong(Study):
         return Analysis(results.agents.drop(columns="condition").to_dict("index"), report)
 
 
-def _refuse_other_parts(setup: Setup, place: str) -> None:
-    """The measures read these parts, and would find out only after the training."""
+def _needs(setup: Setup) -> dict[str, bool]:
     senses = {sense.label: sense.kind for sense in setup.senses}
     game = setup.world.model_dump().get("game", setup.world.kind)
-    needs = {
+    return {
         "the game of Pong": game == "pong",
         "the agent `sparse-q`": setup.agent.kind == "sparse-q",
         "a sense `periphery`": senses.get("periphery") == "periphery",
         "a `frame-stack` of it named `court`": senses.get("court") == "frame-stack",
     }
-    for need in (need for need, is_met in needs.items() if not is_met):
-        raise InputError(f"{place}: the study needs {need}. For other parts, leave out `study`.")
 
 
 def _pair(results: Results) -> tuple[str, str]:

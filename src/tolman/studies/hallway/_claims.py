@@ -20,8 +20,7 @@ _EXPECTED = Yardsticks(STRAIGHT_STEPS, STRAIGHT_COLLISIONS, STRAIGHT_REWARD, BES
 
 def _mean(agents: Measures, name: str, *conditions: str) -> float:
     """The mean of the conditions' means. NaN if one has no agent."""
-    values = [agents.of(condition)[name] for condition in conditions]
-    return float(np.mean([own.mean() if len(own) else math.nan for own in values]))
+    return float(np.mean([agents.of(condition).mean(name) for condition in conditions]))
 
 
 def _hits(*conditions: str) -> Callable[[Measures], float]:
@@ -30,10 +29,6 @@ def _hits(*conditions: str) -> Callable[[Measures], float]:
 
 def _less(first: list[str], second: list[str], share: float = 1) -> Callable[[Measures], float]:
     return lambda agents: _hits(*first)(agents) - share * _hits(*second)(agents)
-
-
-def _where_known(name: str) -> Callable[[Measures], float]:
-    return lambda agents: float(pd.Series(agents[name]).mean())
 
 
 _FINE = {texture: [f"{texture}-42", f"{texture}-50"] for texture in ("plain", "complex")}
@@ -81,7 +76,7 @@ CLAIMS = [
     ], paper="0.77", compares=_COMPLEX),
     Claim("H10", "The agent looks at the box ahead.", [
         Check("With a box 1 to 2 m ahead, the share of states in which hiding it makes a step "
-              "forward seem better", _where_known("raised_by_hiding_box"), above=0.5),
+              "forward seem better", lambda a: a.mean("raised_by_hiding_box"), above=0.5),
     ], paper="occlusion maps", needs=Need(
         "had 10 × 10 phosphenes or more, and edges at the usual threshold",
         lambda a: np.isin(a.conditions, PEOPLE.index),
@@ -92,13 +87,11 @@ CLAIMS = [
 
 def findings(scores: pd.DataFrame, yardsticks: Yardsticks) -> list[Finding]:
     """All ten verdicts, from a row for each agent."""
-    numbers = {name: own.to_numpy() for name, own in scores.select_dtypes("number").items()}
-    agents = Measures(scores["condition"].to_numpy(), numbers)
+    agents = Measures.from_table(scores)
     *others, looking = (judge(claim, agents) for claim in CLAIMS)
     control = scores["raised_by_hiding_floor"][scores["condition"].isin(PEOPLE.index)].mean()
     if not math.isnan(control):
-        note = f"{looking.note} With no box there, the share is {control:.2f}."
-        looking = looking.model_copy(update={"note": note.strip()})
+        looking = looking.noting(f"With no box there, the share is {control:.2f}.")
     return [_course(yardsticks), *others, looking]
 
 

@@ -81,7 +81,8 @@ def learning(curves: pd.DataFrame) -> Figure:
     family = family.mask(names.isin(CUTOFFS), "Thresholds").fillna("Other conditions")
     groups = list(curves.groupby(family, sort=False))
     rows = 1 + (len(groups) > 2)
-    figure, axes = plots.panels(rows, -(-len(groups) // rows), height=2.3 * rows, sharey=True)
+    columns = -(-len(groups) // rows)
+    figure, axes = plots.panels(rows, columns, height=2.3 * rows, count=len(groups), sharey=True)
     for ax, (title, own) in zip(axes, groups, strict=False):
         colours = plots.condition_colours(own["condition"], ordered=title != "Other conditions")
         plots.curves(ax, own, "steps", "reward", colours=colours, each=True)
@@ -92,8 +93,6 @@ def learning(curves: pd.DataFrame) -> Figure:
             loc="center left",
             bbox_to_anchor=(1, 0.5),
         )
-    for ax in axes[len(groups) :]:
-        ax.set_visible(False)
     return figure
 
 

@@ -61,7 +61,7 @@ def test_course(scores: pd.DataFrame, curves: pd.DataFrame) -> Section:
         2, "each agent", groups["collisions"].agg(lambda own: ", ".join(map("{:.0f}".format, own)))
     )
     table.insert(3, "published", AGENTS)
-    tested = scores[["agent", "checkpoint"]].astype({"checkpoint": int}).merge(curves.reset_index())
+    tested = scores[["agent", "checkpoint"]].astype({"checkpoint": int}).merge(curves)
     totals = tested.groupby("condition")[["collisions", "strides"]].sum()
     table.insert(
         4, "in validation", (STRAIGHT_STEPS * totals["collisions"] / totals["strides"]).round(1)

@@ -2,9 +2,6 @@
 
 from typing import final
 
-import pandas as pd
-
-from tolman.data import InputError
 from tolman.lab import Analysis, Experiment, Run, Study, Table, TrainedAgent
 from tolman.learners import DQN
 from tolman.report import Report
@@ -30,12 +27,7 @@ class Hallway(Study):
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
         """The learner's schedule follows the length of training, which `smoke` cuts short."""
         whole = super().experiment(file, changes, place)
-        for condition in whole.only or whole.conditions:
-            if (kind := whole.setup(condition, place).world.kind) != "hallway":
-                raise InputError(
-                    f"{place}: the study `hallway` cannot score the world `{kind}`. Leave out "
-                    "`study`, and the run gets the general report."
-                )
+        self.require(whole, place, lambda own: {"the world `hallway`": own.world.kind == "hallway"})
         if whole.size == "smoke":
             whole = whole.capped(SMOKE_UPDATES * whole.learner.steps_per_update)
         if not isinstance(learner := whole.learner, DQN):
@@ -49,13 +41,8 @@ class Hallway(Study):
         return whole.model_copy(update={"learner": learner.model_copy(update=fitted)})
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
-        who = [{"agent": a.name, "condition": a.condition} for a in run.agents.values()]
-        curves = pd.concat(
-            own.to_dataframe().assign(**names)
-            for names, own in zip(who, run.measure(validation), strict=True)
-        )
-        tests = pd.DataFrame([own.to_pandas() for own in run.measure(run_test)])
-        scores = pd.DataFrame(who).join(tests)
+        curves = run.stacked(run.measure_by_name(validation))
+        scores = run.stacked(run.measure_by_name(run_test))
         sections = [
             _sections.vision(scores),
             _sections.test_course(scores, curves),
@@ -74,4 +61,5 @@ class Hallway(Study):
             sections=[section for section in sections if section],
             citation=_story.CITATION,
         )
-        return Analysis(tests.set_index(scores["agent"]).to_dict("index"), report)
+        metrics = scores.drop(columns="condition").set_index("agent")
+        return Analysis(metrics.to_dict("index"), report)
