@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import shutil
 import signal
 import subprocess

@@ -97,9 +97,9 @@ def _cpu_backward(saved: Any, d_outputs: Array) -> Any:
     d_inputs, *d_arrays, d_state = gru_backward(
         shapes, inputs, *transposed, state, kept, outputs, gates, d_outputs.reshape(outputs.shape)
     )
-    d_layer = structure.unflatten(d.reshape(a.shape) for d, a in zip(d_arrays, arrays, strict=True))
+    d_arrays = [d.reshape(own.shape) for d, own in zip(d_arrays, arrays, strict=True)]
     d_inputs = d_inputs[:, : inputs.shape[1]].reshape(*d_outputs.shape[:2], -1)
-    return d_layer, d_inputs, d_state, None
+    return jax.tree.unflatten(structure, d_arrays), d_inputs, d_state, None
 
 
 _on_cpu.defvjp(_cpu_forward, _cpu_backward)
