@@ -1,7 +1,6 @@
 """Time to a win score of 60% at Pong: the agent 8-12-2 beside Stable-Baselines3 on the same views.
 
     python benchmarks pong
-    python benchmarks/pong.py --peer dqn
 
 Times are CPU seconds on one core. Ours include compiling, the dictionaries, the fovea and the game.
 The peer pays for none of those: it plays our own Pong, with the same bonus for as many steps, while
@@ -12,7 +11,6 @@ steps and the peer after each half of our time, which rounds both times up. Ther
 the peer's settings are not tuned.
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -151,18 +149,18 @@ def peer(name: str, job: Job, weights: Any, ours: float) -> float:
     return np.inf
 
 
-def compare(name: str) -> str:
-    """Run both, and give the verdict."""
+def compare() -> None:
+    """Run ours, and then each peer."""
     jax.config.update("jax_enable_compilation_cache", False)
     _, experiment, place = resolve("foveal-pong", {"only": ["8-12-2"]})
     (job,) = jobs_of(experiment, Path(), place)
     seconds, weights = ours(job)
-    ratio = peer(name, job, weights, seconds) / seconds
-    return f"sb3 {name} takes {f'over {CAP}' if np.isinf(ratio) else f'{ratio:.1f}'} times as long."
+    for name in ("ppo", "dqn"):
+        ratio = peer(name, job, weights, seconds) / seconds
+        times = f"over {CAP}" if np.isinf(ratio) else f"{ratio:.1f}"
+        print(f"sb3 {name} takes {times} times as long.", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", choices=["ppo", "dqn"], default="ppo")
     with local_workers(1) as pool:
-        print(pool.submit(compare, parser.parse_args().peer).result())
+        pool.submit(compare).result()
