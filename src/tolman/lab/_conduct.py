@@ -33,7 +33,7 @@ from ._folder import (
 from ._job import jobs_of
 from ._local import gpu_count, state_bytes
 from ._mending import discard_damaged, mend
-from ._population import glance, raise_population
+from ._population import raise_population
 from ._rehearsal import rehearse
 from ._run import Run
 from ._study import Analysis, Study
@@ -66,10 +66,8 @@ def conduct(
         raise_all = partial(carry_out, experiment, jobs, place, has_gpu)
     else:
         jobs, has_gpu = jobs_of(experiment, folder.resolve(), place), False
-        # Tracing takes seconds a condition, and complete agents have shown that they fit.
-        owed = [job for job in jobs if not job.folder.is_complete(glance(job))] or jobs[:1]
-        needs["may_use_gpus"] = not rehearse(owed, place)
-        needs["state_bytes"] = state_bytes(owed)
+        needs["may_use_gpus"] = not rehearse(jobs, place)
+        needs["state_bytes"] = state_bytes(jobs)
         raise_all = partial(raise_population, jobs)
         if on.lower() == "local":
             check_memory(needs["state_bytes"], place)
