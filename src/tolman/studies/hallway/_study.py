@@ -20,7 +20,7 @@ class Hallway(Study):
 
     name = "hallway"
     summary = "How many phosphenes does it take to walk down a hallway without a collision?"
-    times = {"smoke": "1 min", "quick": "5 min", "paper": "20 min"}
+    times = {"smoke": "1 min", "quick": "5 min", "paper": "25 min"}
     settings = SETTINGS
     choices = {"recipe": RECIPES, "size": SIZES}
 
