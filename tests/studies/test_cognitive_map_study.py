@@ -25,6 +25,12 @@ def test_compared_conditions_share_one_compile_and_one_budget(task, count):
     assert setups[0].steps == setups[0].learner.learning_rate_steps
 
 
+def test_the_schedule_fits_fewer_steps():
+    experiment = resolve("cognitive-map", {"size": "paper", "steps": 200_000})[1]
+    setups = [experiment.setup(name, "") for name in ("fixed", "goals-full", "layouts-full")]
+    assert [own.learner.learning_rate_steps for own in setups] == [131_072, 200_000, 200_000]
+
+
 def test_scores_by_hand():
     # A success in four moves and a collision, where 1.5 would do; then a failure in two moves.
     episodes = recording(

@@ -38,9 +38,16 @@ class CognitiveMap(Study):
     choices = {"size": SIZES}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:
+        """The learner has slowed and cooled by the end of training, even if that is cut short."""
         whole = super().experiment(file, changes, place)
         self.require(whole, place, _needs)
-        return whole
+        conditions = dict(whole.conditions)
+        for name, own in conditions.items():
+            setup = whole.setup(name, place)
+            if getattr(setup.learner, "learning_rate_steps", 0) > setup.steps:
+                learner = own.get("learner", {}) | {"learning_rate_steps": setup.steps}
+                conditions[name] = own | {"learner": learner}
+        return whole.model_copy(update={"conditions": conditions})
 
     def analyse(self, run: Run, explore: TrainedAgent | None) -> Analysis:
         results = measure(run, explore)
@@ -72,11 +79,14 @@ def _needs(setup: Setup) -> dict[str, bool]:
 
 def _caveat(agent: TrainedAgent) -> str:
     maze = maze_of(agent)
+    mirrored = ", half of the layouts are mirrored" * maze.mirror
+    cut = f", and episodes are cut at {maze.patience} steps" * (maze.patience > 0)
     return (
         "The paper gives no sizes, learner or scores, so these and the rules are ours. They were "
-        "chosen mostly for the full model. Every condition also senses its recent moves, and "
-        f"{maze.scatter:.0%} of training episodes start anywhere. Shaping along a true route comes "
-        "close to a teacher that marks each move, and a cost of turning bears on C13."
+        "chosen mostly for the full model. Every condition also senses its recent moves. In "
+        f"training, {maze.scatter:.0%} of episodes start anywhere{mirrored}{cut}. Shaping along a "
+        "true route comes close to a teacher that marks each move, and a cost of turning bears on "
+        "C13. In C9d, the bare grid cells are shrunk to fit the place cells' small image."
     )
 
 
