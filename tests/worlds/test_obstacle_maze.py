@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from tolman.core import Pose
 from tolman.worlds import ObstacleMaze
+from tolman.worlds._obstacles import GOAL, Floor
 
 COUNT = 512
 
@@ -103,6 +104,12 @@ def test_the_shortest_route_keeps_clear_and_has_the_stated_length():
     assert state.shortest > 1.15 * (8 * np.sqrt(2) - 0.5)
     assert np.hypot(*(route[-1] - 9)) <= 0.5
     assert jax.jit(world.gap)(state, *route.T).min() >= 0.2 - 1e-6
+
+
+def test_a_nook_that_the_lattice_cannot_leave_still_has_a_finite_way():
+    floor, goal = Floor(np.random.default_rng([0, 2, 0, 585])), np.array(GOAL)
+    assert np.isinf(floor._search(goal, False)[0][floor.free]).any()
+    assert np.isfinite(floor.lengths(goal, wary=True)).all()
 
 
 def test_tasks_go_by_name():

@@ -65,10 +65,11 @@ class Floor:
     def lengths(self, goal: np.ndarray, wary: bool = False) -> Float[np.ndarray, " point"]:
         """The shortest way from each point into the goal. A `wary` one gives obstacles a berth.
 
-        A point where the agent cannot stand counts from the nearest where it can.
+        A point in an obstacle, or cut off by a clipped corner, counts from the nearest with a way.
         """
         lengths = self._search(goal, wary)[0]
-        off, nearest = ndimage.distance_transform_edt(self._square(~self.free), return_indices=True)
+        cut_off = self._square(np.isinf(lengths))
+        off, nearest = ndimage.distance_transform_edt(cut_off, return_indices=True)
         return (self._square(lengths)[tuple(nearest)] + SPACING * off).ravel()
 
     def route(
