@@ -58,6 +58,7 @@ def learning(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     figure, axes = plots.panels(1, len(tasks), height=2.7, sharey=True)
     for ax, (task, own) in zip(axes, tasks, strict=True):
         plots.curves(ax, own, "steps", "length", colours=colours)
+        ax.locator_params("x", nbins=3)
         label = "Steps an episode" * (ax is axes[0])
         ax.set(title=str(task).capitalize(), xlabel="Training steps", ylabel=label, ylim=(0, top))
     plots.legend(figure, colours)
