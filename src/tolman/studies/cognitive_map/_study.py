@@ -33,7 +33,7 @@ class CognitiveMap(Study):
 
     name = "cognitive-map"
     summary = "Do grid cells, place cells and a goal code help an agent round new obstacles?"
-    times = {"smoke": "2 min", "quick": "5 min", "paper": "2.5 hours"}
+    times = {"smoke": "2 min", "quick": "4 min", "paper": "45 min"}
     settings = SETTINGS
     choices = {"size": SIZES}
 
