@@ -35,6 +35,8 @@ class Backbone(nn.Module):
         del self.body.fc
         if weights != "random":
             _load(self.body, weights)
+            # As in torchvision's detectors. It saves a fifth of a step.
+            nn.Sequential(self.body.conv1, self.body.bn1, self.body.layer1).requires_grad_(False)
         self.pyramid = FeaturePyramidNetwork([128, 256, 512], WIDTH, norm_layer=nn.BatchNorm2d)
         self.register_buffer("moments", torch.tensor(_IMAGENET)[..., None, None], persistent=False)
 
@@ -79,6 +81,13 @@ class Anchors(AnchorGenerator):
 def has_gpu() -> bool:
     """`CUDA_VISIBLE_DEVICES=` hides it."""
     return torch.cuda.is_available()
+
+
+def has_bfloat16(gpu: bool) -> bool:
+    """Whether the device multiplies in it natively, which is about twice as fast."""
+    if gpu:
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def to_host(tree: Any) -> Any:

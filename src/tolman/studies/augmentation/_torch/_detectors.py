@@ -37,7 +37,7 @@ def _faster_rcnn(backbone: Backbone, classes: int) -> nn.Module:
         rpn_pre_nms_top_n_test=300,
         rpn_post_nms_top_n_train=300,
         rpn_post_nms_top_n_test=200,
-        box_roi_pool=MultiScaleRoIAlign(list(map(str, STRIDES)), _POOLED, sampling_ratio=2),
+        box_roi_pool=MultiScaleRoIAlign(list(map(str, STRIDES)), _POOLED, sampling_ratio=1),
         box_head=TwoMLPHead(WIDTH * _POOLED**2, _HIDDEN),
         box_predictor=FastRCNNPredictor(_HIDDEN, classes + 1),
         box_batch_size_per_image=128,

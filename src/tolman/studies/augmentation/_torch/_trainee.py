@@ -16,7 +16,7 @@ from .._generator import sources
 from .._metrics import Detections, Scores
 from .._settings import Detection
 from .._shared import added_files, file
-from ._backbone import to_device
+from ._backbone import has_bfloat16, to_device
 from ._classical import Changes
 from ._detectors import detector
 
@@ -32,7 +32,7 @@ class DetectorInTraining:
     def __init__(self, settings: Detection, shared: Path, seed: int, gpu: bool) -> None:
         self._settings, self._shared, self._seed = settings, shared, seed
         self._device = torch.device("cuda" if gpu else "cpu")
-        self._is_half = gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._is_half = has_bfloat16(gpu)
         self._real = real = Frames.load(file(shared, "train"))
         added = (Frames.load(file(shared, name)) for name in added_files(settings))
         self._rounds = [torch.from_numpy(own.canvases).to(self._device) for own in (real, *added)]
@@ -42,7 +42,7 @@ class DetectorInTraining:
         torch.manual_seed(seed)
         self._model = detector(settings.detector, len(real.classes), settings.weights)
         self._model.to(self._device, memory_format=torch.channels_last)
-        self._adam = torch.optim.AdamW(self._model.parameters())
+        self._adam = torch.optim.AdamW(self._model.parameters(), fused=True)
 
     def advance(self, first: int, steps: int) -> float:
         self._model.train()
@@ -117,7 +117,7 @@ class DetectorInTraining:
                 moments = {
                     k: torch.empty_like(own).copy_(given[f"adam.{name}.{k}"]) for k in _MOMENTS
                 }
-                self._adam.state[own] = {"step": step.clone(), **moments}
+                self._adam.state[own] = {"step": step.to(self._device, copy=True), **moments}
 
     def evaluate(self) -> xr.Dataset:
         """The scores on the test frames, and the detections behind them."""
