@@ -282,3 +282,10 @@ def test_camvid(real_data):
     assert [len(samples) for samples in boxes.splits.values()] == [367, 34, 117]
     labels = [box.label for own in boxes.splits["test"] for box in own.boxes if not box.ignored]
     assert np.bincount(labels).tolist() == [178, 289, 37]
+
+
+def test_a_folder_that_holds_only_an_archive_and_notes_stands_for_it(coco, tmp_path):
+    (tmp_path / "download").mkdir()
+    (tmp_path / "download" / "README.md").write_text("Streets.")
+    shutil.make_archive(tmp_path / "download" / "set", "zip", coco)
+    assert contents(read(tmp_path / "download")) == EXPECTED

@@ -22,6 +22,7 @@ from ._yolo import read_yolo, write_yolo, yolo_files
 
 _MOST_UNPACKED = 8e9
 _PARTIAL = ".partial"
+_NOTES = (".md", ".pdf", ".txt")
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def open_boxes(source: str | Path) -> Iterator[BoxSet]:
 
     The images of an archive last as long as the block.
     """
-    source = Path(source).expanduser()
+    source = _lone_archive(Path(source).expanduser())
     if source.suffix.lower() != ".zip" or source.is_dir():
         yield _read(source)
         return
@@ -40,6 +41,12 @@ def open_boxes(source: str | Path) -> Iterator[BoxSet]:
             yield _read(Path(scratch))
         except InputError as error:
             raise InputError(str(error).replace(scratch, str(source))) from None
+
+
+def _lone_archive(source: Path) -> Path:
+    """A folder that holds one archive, and nothing else but notes, stands for that archive."""
+    inside = [own for own in source.glob("[!.]*") if own.suffix.lower() not in _NOTES]
+    return inside[0] if [own.suffix.lower() for own in inside] == [".zip"] else source
 
 
 def _unpack(source: Path, folder: str) -> None:
