@@ -180,6 +180,7 @@ def test_a_slight_overhang_is_cut_off(coco):
     ("edit", "message"),
     [
         ({"bbox": [50, 2, 20, 10]}, r"2017.json, at `annotations.0` \(a.png\).*not lie within"),
+        ({"bbox": [40.5, 2, 1, 10]}, "not lie within"),
         ({"bbox": [24, 2, -20, 10]}, "not lie within"),
         ({"bbox": [4, 2, 20]}, r"2017.json is not a COCO file at `annotations.0.bbox"),
         ({"image_id": 99}, "no image `99`"),
@@ -289,3 +290,72 @@ def test_a_folder_that_holds_only_an_archive_and_notes_stands_for_it(coco, tmp_p
     (tmp_path / "download" / "README.md").write_text("Streets.")
     shutil.make_archive(tmp_path / "download" / "set", "zip", coco)
     assert contents(read(tmp_path / "download")) == EXPECTED
+
+
+@pytest.fixture
+def by_folders(yolo, tmp_path):
+    """`images/SPLIT` and `labels/SPLIT`, with no YAML file."""
+    write_boxes(read(yolo), folder := tmp_path / "plain")
+    (folder / "data.yaml").unlink()
+    (folder / "classes.txt").write_text("car\nno")
+    return folder
+
+
+def test_lists_in_a_folder_of_their_own_give_the_splits(by_folders):
+    for kind in ("images", "labels"):
+        for path in [*by_folders.glob(f"{kind}/*/*")]:
+            path.rename(by_folders / kind / path.name)
+    (by_folders / "splits").mkdir()
+    (by_folders / "splits" / "train.txt").write_text("images/a.png\nimages/b.png\n")
+    (by_folders / "splits" / "val.txt").write_text("images/c.png\n")
+    assert contents(read(by_folders)) == EXPECTED
+
+
+def test_a_split_is_not_lost_to_a_list_a_link_or_a_subfolder(by_folders, tmp_path):
+    (by_folders / "training_notes.txt").write_text("It went well.")
+    (by_folders / "dataset-metadata.json").write_text("{}")
+    (by_folders / "config.yaml").write_text("epochs: 3")
+    for kind, name in (("images", "c.png"), ("labels", "c.txt")):
+        (inner := by_folders / kind / "val" / "train_station").mkdir()
+        (inner.parent / name).rename(inner / name)
+    assert contents(read(by_folders)) == EXPECTED
+    (by_folders / "train.txt").write_text("images/train/a.png\nimages/train/b.png\n")
+    assert contents(read(by_folders)) == EXPECTED
+    (by_folders / "images" / "val").rename(tmp_path / "elsewhere")
+    (by_folders / "images" / "val").symlink_to(tmp_path / "elsewhere")
+    (by_folders / "images" / "train" / "loop").symlink_to(by_folders)
+    assert contents(read(by_folders)) == EXPECTED
+
+
+def test_labels_in_a_misnamed_folder_are_not_dropped(by_folders):
+    (by_folders / "labels" / "val").rename(by_folders / "labels" / "valid")
+    with pytest.raises(InputError, match=r"valid.c.txt has no image in .*images.valid"):
+        read(by_folders)
+
+
+def test_a_description_may_point_elsewhere_and_leave_out_the_names(by_folders, yolo):
+    shutil.copytree(by_folders / "images" / "val", yolo / "images" / "train")
+    shutil.copy(by_folders / "classes.txt", yolo)
+    text = f"path: {by_folders}\ntrain: images/train\nval_path: images/val\nval_size: 0.2\n"
+    (yolo / "data.yaml").write_text(text)
+    assert contents(read(yolo)) == EXPECTED
+
+
+def test_each_coco_file_keeps_its_licences_and_the_category_in_use(coco, tmp_path):
+    def edit(content):
+        content["licenses"][0]["name"] = "CC BY"
+        content["categories"].insert(0, {"id": 0, "name": "car"})
+        content["annotations"][0].update(bbox=[30, 2, 11, 10], area=110)
+
+    change(coco, edit)
+    write_boxes(read(coco), tmp_path / "out")
+    train, val = (COCO(tmp_path / "out" / "annotations" / f"{s}.json") for s in ("train", "val"))
+    assert [own.dataset["licenses"][0]["name"] for own in (train, val)] == ["CC BY", "CC0"]
+    assert (train.anns[1]["category_id"], train.anns[1]["area"]) == (3, 100)
+
+
+def test_a_photograph_that_only_xmp_turns_is_read_upright(yolo):
+    (yolo / "train" / "images" / "a.png").unlink()
+    picture(yolo / "train" / "images" / "a.jfif", xmp=b'<x tiff:Orientation="6"/>')
+    sample = read(yolo).splits["train"][0]
+    assert (sample.height, sample.width, 3) == sample.pixels().shape == (40, 20, 3)

@@ -72,13 +72,13 @@ def read_coco(files: dict[str, Path]) -> BoxSet:
     """The set in these files. Classes go by their names, in the order of their first mention."""
     parsed = {split: _parsed(path) for split, path in files.items()}
     categories: dict[str, dict[str, Any]] = {}
+    # Roboflow leads with an unused parent, which may have the name of the true category.
     for own in parsed.values():
-        for category in own.categories:
-            categories.setdefault(category.name, category.model_dump())
+        categories |= {c.name: c.model_dump() for c in own.categories if c.name not in categories}
     classes = list(categories)
     splits = {s: list(_samples(files[s], s, own, classes)) for s, own in parsed.items()}
-    more = (next(iter(parsed.values())).model_extra or {}) | {"categories": [*categories.values()]}
-    return BoxSet("coco", classes, splits, more)
+    more = {split: own.model_extra or {} for split, own in parsed.items()}
+    return BoxSet("coco", classes, splits, {"categories": [*categories.values()], **more})
 
 
 def _parsed(path: Path) -> _File:
@@ -154,7 +154,8 @@ def write_coco(boxes: BoxSet, folder: Path) -> None:
                 | {"category_id": categories[box.label]["id"], "iscrowd": int(box.ignored)}
                 for box in sample.boxes
             ]
-        content = {"info": {}, **boxes.more, "categories": categories, "images": images}
+        more = boxes.more.get(split, {})
+        content = {"info": {}, **more, "categories": categories, "images": images}
         content["annotations"] = [{"id": id} | own for id, own in enumerate(annotations, start=1)]
         write_text(folder / "annotations" / f"{split}.json", json.dumps(content))
 

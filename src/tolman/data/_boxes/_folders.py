@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +17,9 @@ from PIL import Image
 from .._errors import InputError
 from .._files import check_file
 from ._coco import coco_files, read_coco, write_coco
-from ._set import SPLITS, BoxSet, Sample, split_named
-from ._yolo import read_yolo, write_yolo, yolo_files
+from ._set import SPLITS, BoxSet, Sample, split_called, split_named
+from ._yolo import read_yolo, write_yolo
+from ._yolo_layout import yolo_files
 
 _MOST_UNPACKED = 8e9
 _PARTIAL = ".partial"
@@ -68,7 +69,7 @@ def _read(source: Path) -> BoxSet:
     if not source.is_dir():
         check_file(source)
         if source.suffix.lower() == ".json":
-            named = split_named(source.name) or split_named(source.absolute().parent.name)
+            named = split_named(source.name) or split_called(source.absolute().parent.name)
             return read_coco({named or "train": source})
         if source.suffix.lower() in (".yaml", ".yml"):
             return read_yolo(source)
@@ -85,7 +86,8 @@ def _read(source: Path) -> BoxSet:
         raise InputError(
             f"Both {described[0]} and {described[1]} could describe the set. Name one."
         )
-    if not any(source.glob("labels/**/*.txt")) and (files := coco_files(source)):
+    labels = chain(source.glob("labels/**/*.txt"), source.glob("*/labels/*.txt"))
+    if not any(labels) and (files := coco_files(source)):
         return read_coco({split: files[split] for split in SPLITS if split in files})
     return read_yolo(source)
 
@@ -114,8 +116,10 @@ def check_new_folder(folder: Path, source: Path, boxes: BoxSet) -> None:
     homes = {own.path.parent for samples in boxes.splits.values() for own in samples}
     if source.suffix.lower() != ".zip":
         homes.add(source if source.is_dir() else source.parent)
-    if any(folder.resolve().is_relative_to(home.resolve()) for home in homes):
-        raise InputError(f"{folder} is within the input, {source}. Choose an `--out` beside it.")
+    if around := [own for own in map(Path.resolve, homes) if folder.resolve().is_relative_to(own)]:
+        raise InputError(
+            f"{folder} is within the input's folder, {min(around)}. Choose an `--out` outside it."
+        )
     is_used = folder.is_dir() and any(own.suffix != _PARTIAL for own in folder.iterdir())
     if is_used or folder.is_file():
         raise InputError(f"{folder} exists already. Choose a new or empty folder with `--out`.")

@@ -17,7 +17,8 @@ from .._films import read_frames
 
 Format = Literal["coco", "yolo"]
 SPLITS = ("train", "val", "test")
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".ppm", ".pgm")
+_JPEG, _TIFF = (".jpg", ".jpeg", ".jfif"), (".tif", ".tiff")
+SUFFIXES = (*_JPEG, *_TIFF, ".png", ".webp", ".bmp", ".gif", ".avif", ".ppm", ".pgm")
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "PPM", "GIF")
 _MOST_PIXELS = 64_000_000
@@ -66,12 +67,24 @@ class BoxSet:
     classes: Sequence[str]
     splits: Mapping[str, Sequence[Sample]]
     more: Mapping[str, Any] = field(default_factory=dict)
-    """The other fields of a COCO file, such as its licences and its categories' ids."""
+    """COCO's `categories` with their ids, and by split each file's other fields."""
+
+
+def split_called(name: str) -> str | None:
+    """The split whose name this is, such as `Valid`, `test_set` or `train2017`."""
+    spellings = {split: rf"{words}([ _-]?set)?\d*" for split, words in _WORDS.items()}
+    return next((split for split in SPLITS if re.fullmatch(spellings[split], name.lower())), None)
 
 
 def split_named(name: str) -> str | None:
-    """The split in a name such as `instances_val2017.json` or `Valid/images`."""
-    for part in reversed(name.lower().split("/")):
+    """The split in a path such as `instances_val2017.json` or `Valid/train_station`.
+
+    A part that is just a split's name outranks one that mentions a split.
+    """
+    parts = name.lower().split("/")[::-1]
+    if called := next(filter(None, map(split_called, parts)), None):
+        return called
+    for part in parts:
         for split in reversed(SPLITS):
             if re.search(rf"(?<![a-z]){_WORDS[split]}(set)?(?![a-z])", part):
                 return split
@@ -85,7 +98,9 @@ def upright_size(path: Path) -> tuple[int, int]:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > _MOST_PIXELS:
                 raise Image.DecompressionBombError
-            is_turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation)
+            # Pillow turns a TIFF by itself, and would decode a whole PNG to look for a late tag.
+            is_tagged = image.format != "TIFF" and image.info.keys() & {"exif", "xmp"}
+            is_turned = is_tagged and image.getexif().get(ExifTags.Base.Orientation)
             return image.size[::-1] if is_turned in (5, 6, 7, 8) else image.size
     except Image.DecompressionBombError:
         raise InputError(
@@ -100,6 +115,7 @@ def fitted(box: Box, width: int, height: int, place: str, form: str) -> Box:
     right, bottom = box.x + box.width, box.y + box.height
     across, down = max(-box.x, right - width), max(-box.y, bottom - height)
     is_near = across <= 1 + _OVERHANG * width and down <= 1 + _OVERHANG * height
+    is_near &= box.x <= width and box.y <= height and min(right, bottom) >= 0
     if not (is_near and box.width >= 0 and box.height >= 0 and math.isfinite(right + bottom)):
         raise InputError(
             f"{place}: the box from ({box.x:g}, {box.y:g}) to ({right:g}, {bottom:g}) does not lie "
@@ -109,4 +125,10 @@ def fitted(box: Box, width: int, height: int, place: str, form: str) -> Box:
         return box
     x, right = (min(max(end, 0), width) for end in (box.x, right))
     y, bottom = (min(max(end, 0), height) for end in (box.y, bottom))
-    return box._replace(x=x, y=y, width=right - x, height=bottom - y)
+    cut = box._replace(x=x, y=y, width=right - x, height=bottom - y)
+    area = {"area": min(box.more["area"], cut.width * cut.height)} if _has_area(box) else {}
+    return cut._replace(more={**box.more, **area})
+
+
+def _has_area(box: Box) -> bool:
+    return isinstance(box.more.get("area"), int | float)
