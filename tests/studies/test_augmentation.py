@@ -14,7 +14,7 @@ from scipy import stats
 
 import tolman
 from tolman.cli import main
-from tolman.data import Box, BoxSet, InputError, Sample, open_boxes
+from tolman.data import Box, BoxSet, InputError, Sample, WorkError, open_boxes
 from tolman.nets import Convolution
 from tolman.nets._image_vae import _doubled, _rimmed
 from tolman.studies import resolve
@@ -181,6 +181,13 @@ def test_a_set_without_three_splits_gets_them(tmp_path):
     assert sizes(train=everything[:20], val=everything[20:], test=everything[20:]) == [18, 2, 5]
     with pytest.raises(InputError, match="no boxes for the `train` split"):
         sizes(train=everything[:2])
+    variants = [sample(f"{number}-vae1") for number in range(20)]
+    assert sizes(train=everything[:20] + variants) == [14 + 14, 2, 4]
+
+
+def test_a_vae_that_diverges_in_its_last_steps_is_refused():
+    with pytest.raises(WorkError, match="no longer finite"):
+        Generator.trained(PICTURES, VAE(**TINY | {"steps": 3, "learning_rate": 1e9}), 0)
 
 
 def test_rendered_boxes_are_tight():

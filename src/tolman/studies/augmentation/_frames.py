@@ -1,6 +1,7 @@
 """A split's frames and boxes as arrays, and how a user's set becomes three of them."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -103,9 +104,13 @@ def three_splits(boxes: BoxSet, source: str) -> dict[str, Sequence[Sample]]:
     paths = {split: {own.path.resolve() for own in samples} for split, samples in held.items()}
     if "val" in held and paths.get("test", paths["val"]) == paths["val"]:
         held = {"test": held["val"]}
-    for split, count in [(split, max(1, round(s * len(train)))) for split, s in _SHARES.items()]:
+    # A set that `augment` wrote is tested on real frames, and their variants leave training.
+    real = [own for own in train if _source(own) == own.path.stem]
+    for split, count in [(split, max(1, round(s * len(real)))) for split, s in _SHARES.items()]:
         if split not in held:
-            train, held[split] = train[:-count], train[-count:]
+            real, held[split] = real[:-count], real[-count:]
+            taken = {own.path.with_suffix("") for own in held[split]}
+            train = [own for own in train if own.path.with_name(_source(own)) not in taken]
     for split, samples in (splits := {"train": train, **held}).items():
         if not _has_boxes(samples):
             raise InputError(
@@ -113,6 +118,10 @@ def three_splits(boxes: BoxSet, source: str) -> dict[str, Sequence[Sample]]:
                 "each of `train`, `val` and `test`."
             )
     return splits
+
+
+def _source(sample: Sample) -> str:
+    return re.sub(r"-vae\d+$", "", sample.path.stem)
 
 
 def _has_boxes(samples: Sequence[Sample]) -> bool:

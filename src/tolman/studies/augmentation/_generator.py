@@ -102,8 +102,10 @@ class Generator:
             crops = np.stack([crop(pictures[index]) for index in chosen]).reshape(shape)
             count = min(_STEPS_A_CALL, settings.steps - call * _STEPS_A_CALL)
             if not np.isfinite(loss):  # Read only now, so that cropping overlaps with training.
-                raise WorkError("The VAE's loss is no longer finite. Lower its `learning_rate`.")
+                break
             state, loss = _learn(settings, state, crops, count, random.integers(2**32, dtype="u4"))
+        if not all(np.isfinite(own).all() for own in (loss, *jax.tree.leaves(state[0]))):
+            raise WorkError("The VAE's loss is no longer finite. Lower its `learning_rate`.")
         return cls(state[0])
 
     def __call__(
