@@ -30,6 +30,7 @@ from tolman.core import (
 )
 from tolman.data import InputError
 
+from ._epochs import after_epochs
 from ._losses import surrogate_loss, value_loss
 from ._returns import RewardScale, advantages, scale_rewards
 
@@ -127,29 +128,13 @@ class PPO(Learner):
         state, experience, episodes = self.gather(environment, agent, state)
         optimiser, spaces = self._optimiser(), environment.actions()
 
-        def descend(learning: tuple[Weights, Any], chosen: Array) -> tuple[Any, None]:
-            weights, optimiser_state = learning
-            gradient = jax.grad(self.loss)(
-                weights,
-                agent,
-                spaces,
-                jax.tree.map(lambda x: x[chosen], memories),
-                jax.tree.map(lambda x: x[:, chosen], experience),
-            )
-            change, optimiser_state = optimiser.update(gradient, optimiser_state)
-            return (optax.apply_updates(weights, change), optimiser_state), None
+        def descend(weights: Weights, moments: Any, first: State, past: Experience) -> Any:
+            gradient = jax.grad(self.loss)(weights, agent, spaces, first, past)
+            change, moments = optimiser.update(gradient, moments)
+            return optax.apply_updates(weights, change), moments
 
-        key, order_key = jr.split(state.key)
-        everyone = jnp.tile(jnp.arange(self.worlds), (self.epochs, 1))
-        order = jr.permutation(order_key, everyone, axis=1, independent=True)
-        brain = state.cohort.brain
-        (weights, optimiser_state), _ = jax.lax.scan(
-            descend,
-            (brain.weights, state.optimiser),
-            order.reshape(self.epochs * self.minibatches, -1),
-        )
-        cohort = state.cohort._replace(brain=brain._replace(weights=weights))
-        return state._replace(cohort=cohort, optimiser=optimiser_state, key=key), episodes
+        state = after_epochs(descend, state, memories, experience, self.epochs, self.minibatches)
+        return state, episodes
 
     def gather(
         self, environment: Environment, agent: Agent, state: PPOState

@@ -25,6 +25,7 @@ from tolman.core import (
 from tolman.data import InputError
 
 from ._adam import Adam
+from ._epochs import after_epochs
 from ._q_learner import Lesson, QLearner
 from ._returns import lambda_returns
 
@@ -93,22 +94,10 @@ class PQN(QLearner):
                 f"`minibatches` must divide the {self.worlds} `worlds`. Change one of them."
             )
 
-        def learn(learning: tuple[Weights, Adam], chosen: Array) -> tuple[Any, None]:
-            first = jax.tree.map(lambda x: x[chosen], memories)
-            part = jax.tree.map(lambda x: x[:, chosen], lesson)
-            return self.descend(agent, *learning, clock, first, part), None
+        def learn(weights: Weights, optimiser: Adam, first: State, part: Lesson) -> Any:
+            return self.descend(agent, weights, optimiser, clock, first, part)
 
-        key, order_key = jr.split(state.key)
-        sequences = jnp.tile(jnp.arange(lesson.finished.shape[1]), (self.epochs, 1))
-        order = jr.permutation(order_key, sequences, axis=1, independent=True)
-        brain = state.cohort.brain
-        (weights, optimiser), _ = jax.lax.scan(
-            learn,
-            (brain.weights, state.optimiser),
-            order.reshape(self.epochs * self.minibatches, -1),
-        )
-        cohort = state.cohort._replace(brain=brain._replace(weights=weights))
-        return state._replace(cohort=cohort, optimiser=optimiser, key=key), episodes
+        return after_epochs(learn, state, memories, lesson, self.epochs, self.minibatches), episodes
 
     def gather(
         self, environment: Environment, agent: Agent, state: PQNState
