@@ -18,7 +18,12 @@ HERE = Path(__file__).resolve().parent
 ONE_THREAD = {"NPROC": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 ENVIRONMENTS = {
-    "tolman": ["--editable=.[atari]", "opencv-python-headless", "scikit-image", "sb3-contrib>=2.7"],
+    "tolman": [
+        "--editable=.[atari,detect]",
+        "opencv-python-headless",
+        "scikit-image",
+        "sb3-contrib>=2.7",
+    ],
     "cuda": ["--editable=.[cuda]"],
     "cells": [
         "--editable=.",
@@ -42,6 +47,7 @@ BENCHMARKS = {
     "convolution": "@tolman convolution.py --plain",
     "pong_worlds": "@tolman pong_worlds.py",
     "cells": "@cells cells.py",
+    "commands": "@tolman commands.py",
 }
 
 
@@ -58,7 +64,7 @@ def has_run(name: str) -> bool:
     """Run one benchmark, which prints its own figures."""
     print(f"\n## {name}\n", flush=True)
     words = [python_of(w[1:]) if w.startswith("@") else w for w in BENCHMARKS[name].split()]
-    threads = {} if name in ("cells", "ppo_gpu") else ONE_THREAD
+    threads = {} if name in ("cells", "commands", "ppo_gpu") else ONE_THREAD
     return subprocess.run(words, cwd=HERE, env=os.environ | threads).returncode == 0
 
 

@@ -3,12 +3,12 @@
     python benchmarks pong
 
 Times are CPU seconds on one core. Ours include compiling, the dictionaries, the fovea and the game.
-The peer pays for none of those: it plays our own Pong, with the same bonus for as many steps, while
-our trained agent moves the fovea for it. Its dense layers are as wide as ours. It is stopped at
-four times our time. Scores are shares of the points in the first 1,000 steps of 8 games on the
-cartridge, of which at most 4 differ, and the clocks stop for them. We are scored every 262,144
-steps and the peer after each half of our time, which rounds both times up. There is one seed, and
-the peer's settings are not tuned.
+A peer plays our own Pong at no charge, with the same bonus for as many steps, and its dense layers
+are as wide as ours. Either our trained agent moves the fovea for it, or it learns that too, from
+the sum of both rewards. DQN has one action head, so it cannot. A peer is stopped at four times our
+time. Scores are shares of the points in the first 1,000 steps of 8 games on the cartridge, of which
+at most 4 differ, and the clocks stop for them. We are scored every 262,144 steps and the peer after
+each half of our time, which rounds both times up. There is one seed, and the peers are not tuned.
 """
 
 import time
@@ -35,6 +35,7 @@ GOAL, CAP = 0.6, 4
 GAMES, GAME_STEPS = 8, 1000
 CHECK_EVERY = 128  # updates
 WORLDS = 16
+PEERS = [("ppo", True), ("ppo", False), ("dqn", False)]  # and whether it learns to move the fovea
 
 
 @jax.jit
@@ -51,37 +52,51 @@ def _move(
 ) -> Any:
     after = environment.step(situation, action, jr.key(step))
     situation = environment.reset(jr.key(-step), len(after.reward), after.reached, after.finished)
-    return _look(environment, agent, weights, situation), after.reward, after.shaping
+    rewards = after.reward, after.shaping, sum(after.sense_rewards.values())
+    return _look(environment, agent, weights, situation), rewards
 
 
 class Views(VecEnv):
-    """Games as flat vectors, in which a trained agent moves the fovea. A point ends an episode."""
+    """Games as flat vectors. A point ends an episode.
 
-    def __init__(self, environment: Environment, agent: Any, weights: Any, count: int) -> None:
+    A trained agent moves the fovea, unless the player is `alone`.
+    """
+
+    def __init__(
+        self, environment: Environment, agent: Any, weights: Any, count: int, alone: bool
+    ) -> None:
         self.parts, self.steps, self.seconds = [environment, agent, weights], 0, 0.0
+        self.alone, self.heads = alone, environment.actions()
         situation = jax.jit(Environment.reset, static_argnums=2)(environment, jr.key(0), count)
         self.situation, self.seen, self.suggested = _look(*self.parts, situation)
         space = gymnasium.spaces.Box(-1, 1, self.seen.shape[1:])
-        super().__init__(count, space, gymnasium.spaces.Discrete(6))
+        every = gymnasium.spaces.MultiDiscrete([head.outputs for head in self.heads.values()])
+        super().__init__(count, space, every if alone else gymnasium.spaces.Discrete(6))
 
     def reset(self) -> np.ndarray:
         return np.array(self.seen)
 
     def step_async(self, actions: np.ndarray) -> None:
-        self.action = self.suggested | {"act": np.asarray(actions, np.int32)}
+        chosen = np.asarray(actions, np.int32)
+        own = dict(zip(self.heads, chosen.T, strict=True)) if self.alone else {"act": chosen}
+        self.action = self.suggested | own
 
     def step_wait(self) -> Any:
         began, self.steps = time.process_time(), self.steps + 1
-        now, points, shaping = _move(*self.parts, self.situation, self.action, self.steps)
+        now, rewards = _move(*self.parts, self.situation, self.action, self.steps)
         self.situation, self.seen, self.suggested = now
-        self.points, seen = np.array(points), self.reset()
+        (points, bonus, looking), seen = map(np.array, rewards), self.reset()
         self.seconds += time.process_time() - began
-        return seen, self.points + np.asarray(shaping), self.points != 0, [{} for _ in seen]
+        self.points = points
+        return seen, points + bonus + self.alone * looking, points != 0, [{} for _ in seen]
 
     def score(self, choose: Callable[["Views"], Any]) -> float:
         """The share of the points that `choose` wins."""
-        points = np.array([self.step(choose(self))[1] for _ in range(GAME_STEPS)])
-        return np.sum(points > 0) / max(np.count_nonzero(points), 1)
+        won = played = 0
+        for _ in range(GAME_STEPS):
+            self.step(choose(self))
+            won, played = won + np.sum(self.points > 0), played + np.count_nonzero(self.points)
+        return won / max(played, 1)
 
     def get_attr(self, *_: Any, **__: Any) -> list[None]:
         return [None] * self.num_envs
@@ -89,9 +104,9 @@ class Views(VecEnv):
     close = set_attr = env_method = env_is_wrapped = get_attr
 
 
-def on_the_cartridge(job: Job, weights: Any) -> Views:
+def on_the_cartridge(job: Job, weights: Any, alone: bool = False) -> Views:
     """The test games."""
-    return Views(job.stages[0].environments()["cartridge"], job.setup.agent, weights, GAMES)
+    return Views(job.stages[0].environments()["cartridge"], job.setup.agent, weights, GAMES, alone)
 
 
 def ours(job: Job) -> tuple[float, Any]:
@@ -115,11 +130,11 @@ def ours(job: Job) -> tuple[float, Any]:
     raise SystemExit("tolman did not reach the goal.")
 
 
-def peer(name: str, job: Job, weights: Any, ours: float) -> float:
+def peer(name: str, alone: bool, job: Job, weights: Any, ours: float) -> float:
     """The seconds to the goal, which are infinite if the cap comes first."""
     torch.set_num_threads(1)
     *_, rally, win = job.stages
-    views = Views(rally.setup.environment(), job.setup.agent, weights, WORLDS)
+    views = Views(rally.setup.environment(), job.setup.agent, weights, WORLDS, alone)
     network = {"net_arch": [512, 128], "activation_fn": torch.nn.ReLU}
     shared = {"policy_kwargs": network, "gamma": win.setup.learner.discount, "seed": 0}
     if name == "ppo":
@@ -139,7 +154,7 @@ def peer(name: str, job: Job, weights: Any, ours: float) -> float:
         spent += time.process_time() - began - (views.seconds - idle)
         if spent >= ours * (checks + 1) / 2:
             checks += 1
-            games = on_the_cartridge(job, weights)
+            games = on_the_cartridge(job, weights, alone)
             won = games.score(lambda own: model.predict(own.reset(), deterministic=True)[0])
             print(
                 f"sb3 {name}: {spent:.0f} s, {model.num_timesteps:,} steps, {won:.0%}", flush=True
@@ -155,10 +170,11 @@ def compare() -> None:
     _, experiment, place = resolve("foveal-pong", {"only": ["8-12-2"]})
     (job,) = jobs_of(experiment, Path(), place)
     seconds, weights = ours(job)
-    for name in ("ppo", "dqn"):
-        ratio = peer(name, job, weights, seconds) / seconds
+    for name, alone in PEERS:
+        ratio = peer(name, alone, job, weights, seconds) / seconds
         times = f"over {CAP}" if np.isinf(ratio) else f"{ratio:.1f}"
-        print(f"sb3 {name} takes {times} times as long.", flush=True)
+        fovea = "learning to move the fovea" if alone else "given a trained fovea"
+        print(f"sb3 {name}, {fovea}, takes {times} times as long.", flush=True)
 
 
 if __name__ == "__main__":
