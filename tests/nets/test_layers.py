@@ -119,6 +119,7 @@ def test_inputs_of_the_wrong_width_are_refused():
 @pytest.mark.parametrize(("steps", "batch", "width"), [(6, 10, 64), (3, 20, 32)])
 def test_gpu_kernel_for_a_population(steps, batch, width):
     """Without a GPU, Pallas interprets the kernel."""
+    pytest.importorskip("jax.experimental.pallas.triton", reason="JAX has Triton up to 0.11")
     from tolman.nets._gru import plain_loop
     from tolman.nets._gru_gpu import gpu_loop
 

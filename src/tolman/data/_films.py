@@ -169,7 +169,7 @@ def _changes(image: Image.Image, previous: Image.Image) -> tuple[Image.Image, tu
     changed = (new != old)[..., 0]
     changed[0, 0] = True
     colours = Image.frombytes("RGB", (int(changed.sum()), 1), new[changed], "raw", "RGBX")
-    colours = colours.quantize(_CLEAR)
+    colours = colours.quantize(_CLEAR, Image.Quantize.MEDIANCUT)
     indices = np.full(changed.shape, _CLEAR, np.uint8)
     indices[changed] = np.asarray(colours)[0]
     patch = Image.fromarray(indices)
@@ -185,7 +185,7 @@ def _write_mp4(path: Path, frames: Iterator[Frame]) -> None:
         for image, start, length in _timed(frames, tick.denominator):
             width, height = (side + side % 2 for side in image.size)  # as H.264 needs
             if start == 0:
-                stream.width, stream.height = width, height
+                stream.codec_context.width, stream.codec_context.height = width, height
             frame = av.VideoFrame.from_image(image.crop((0, 0, width, height)))
             frame.pts, frame.time_base = start, tick
             for packet in stream.encode(frame):  # With no latency, these are this frame's.

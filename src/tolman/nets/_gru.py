@@ -1,5 +1,6 @@
 """The gated recurrent unit."""
 
+from importlib.util import find_spec
 from typing import Any, Self
 
 import equinox as eqx
@@ -47,9 +48,15 @@ class GRULayer(eqx.Module):
         kept, loop = 1 - finished.astype(state.dtype), plain_loop
         if fits and suits_cpu_kernels(width):
             return _on_cpu(self, inputs, state, kept)
-        if fits and jax.default_backend() == "gpu" and steps > 1 and width in (32, 64):
+        if fits and steps > 1 and _suits_gpu_kernel(width):
             from ._gru_gpu import gpu_loop as loop
         return loop(self.drive(inputs), self.recurrent.weight, self.recurrent.bias, state, kept)
+
+
+def _suits_gpu_kernel(width: int) -> bool:
+    """It is written for Pallas's Triton backend, which JAX has up to 0.11."""
+    is_gpu = jax.default_backend() == "gpu"
+    return is_gpu and width in (32, 64) and bool(find_spec("jax.experimental.pallas.triton"))
 
 
 def plain_loop(
