@@ -2,10 +2,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 PAGE = Path(__file__).parents[2] / "docs" / "analyses.md"
 
 
+@pytest.mark.thorough
 def test_the_examples_run_and_find_what_was_planted():
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.S)), names)

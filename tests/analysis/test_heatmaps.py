@@ -98,3 +98,10 @@ def test_deviations_skip_gaps_and_flatten_constants():
     expected = [[-1, 1, np.nan], [0, 0, 0], [np.nan] * 3]
     np.testing.assert_array_equal(deviations(values, axis=1), expected)
     assert deviations(np.array([1, 3], np.uint8), axis=0).tolist() == [-1, 1]
+
+
+def test_unfilled_maps_keep_only_the_cells_near_a_sample():
+    visit = recording([[1.0], [0.0]], x=[145, 146], y=[145, 145], layout=ARENA)
+    near = heatmaps(visit, filled=False)[0].to_series().dropna()
+    assert set(near.index) == {(145, 135), (145, 145), (145, 155), (135, 145), (155, 145)}
+    assert near[145, 145] == heatmaps(visit)[0].sel(x=145, y=145)

@@ -119,3 +119,14 @@ def test_one_class_and_bad_input(rng):
         decode_labels(walk, "x")
     with pytest.raises(InputError, match="only 100 independent"):
         decode_values(walk, "x", folds=101)
+
+
+def test_a_heading_is_decoded_as_an_angle(rng):
+    heading, x = rng.uniform(0, 2 * np.pi, len(STEP)), rng.normal(size=len(STEP))
+    units = np.column_stack([np.cos(heading), np.sin(heading), x])
+    walk = recording(units, episode=EPISODE, heading=heading, x=x)
+    alone = decode_values(walk, "heading")
+    assert alone.score < 0.01 and alone.chance == pytest.approx(np.pi / 2, abs=0.1)
+    both = decode_values(walk, ["x", "heading"]).predicted
+    np.testing.assert_allclose(both[:, 0], x, atol=0.01)
+    np.testing.assert_allclose(np.exp(1j * both[:, 1]), np.exp(1j * heading), atol=0.01)

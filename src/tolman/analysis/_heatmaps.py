@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 from jaxtyping import Float
+from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from tolman.data import InputError, Recording, layout_of
@@ -16,7 +17,9 @@ _UNDERFLOW = 1e-250
 """Below this total, a product of two weights may have been rounded to zero."""
 
 
-def heatmaps(recording: Recording, *, bins: int = 30, sigma: float | None = None) -> xr.DataArray:
+def heatmaps(
+    recording: Recording, *, bins: int = 30, sigma: float | None = None, filled: bool = True
+) -> xr.DataArray:
     """Each unit's mean activity around each point of a grid, on the axes (unit, y, x).
 
     H(g) = Σ w_t a_t / Σ w_t, with w_t = exp(-|x_t - g|² / 2σ²). There is no cut-off, so an
@@ -27,6 +30,7 @@ def heatmaps(recording: Recording, *, bins: int = 30, sigma: float | None = None
         recording: Activity with positions. The grid covers its layout.
         bins: The number of square cells along the arena's longer side.
         sigma: The kernel's width, in the recording's length unit. One cell by default.
+        filled: If false, a cell with no sample within a cell's side of its centre is NaN.
     """
     activity, position = variable(recording, "activity"), positions(recording)
     x0, x1, y0, y1 = layout_of(recording).bounds
@@ -46,6 +50,8 @@ def heatmaps(recording: Recording, *, bins: int = 30, sigma: float | None = None
         baseline = activity[upward[0]].astype(maps.dtype)
         departure = activity[upward] - baseline
         maps = baseline + _kernel_means(departure, position[upward] / scale, x / scale, y / scale)
+        if not filled:
+            maps[KDTree(position[tracked]).query(np.dstack(np.meshgrid(x, y)))[0] > cell] = np.nan
     return xr.DataArray(
         np.ascontiguousarray(np.moveaxis(maps, -1, 0)),
         coords={**recording["unit"].coords, "y": y, "x": x},

@@ -42,7 +42,8 @@ def decode_values(
 ) -> Readout:
     """Decode continuous variables, by default the position, by ridge regression.
 
-    The score is the mean Euclidean error, in the variables' own unit.
+    The score is the mean Euclidean error, in the variables' own unit. `heading` is an angle: its
+    cosine and sine are decoded, and its error is the shorter way round.
 
     Args:
         recording: Continuous activity and the variables. Samples where one is NaN are left out.
@@ -54,17 +55,25 @@ def decode_values(
             time, or, if it is constant within episodes, permutes it between them.
         seed: Fixes the folds and the shuffles.
     """
-    columns = [variable(recording, name) for name in np.atleast_1d(names).tolist()]
-    target = np.column_stack(columns).astype(float)
+    listed = np.atleast_1d(names).tolist()
+    columns = [np.column_stack([variable(recording, name)]) for name in listed]
+    target = np.hstack(columns).astype(float)
+    is_angle = np.repeat([name == "heading" for name in listed], [own.shape[1] for own in columns])
     predicted, known = np.full(target.shape, np.nan), np.isfinite(target).all(axis=1)
     fold = episode_folds(recording, folds=folds, together=together, seed=seed)[known]
     if len(np.unique(fold)) < 2:
         raise InputError(f"{names} is NaN nearly throughout, which leaves nothing to decode.")
     recording, target = recording.isel(time=known), target[known]
     versions = np.hstack(_with_controls(recording, target, shuffles, seed))
-    guesses = ridge_predictions(finite_activity(recording), versions, fold, ridge)
-    misses = (guesses - versions).reshape(len(target), -1, target.shape[1])
-    errors = np.linalg.norm(misses, axis=2).mean(axis=0)
+    angles = np.tile(is_angle, shuffles + 1)
+    flat = np.hstack([versions, np.sin(versions[:, angles])])
+    flat[:, np.flatnonzero(angles)] = np.cos(versions[:, angles])
+    fitted = ridge_predictions(finite_activity(recording), flat, fold, ridge)
+    guesses, sines = np.hsplit(fitted, [len(angles)])
+    guesses[:, angles] = np.arctan2(sines, guesses[:, angles])
+    misses = guesses - versions
+    misses[:, angles] = (misses[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    errors = np.linalg.norm(misses.reshape(len(target), -1, target.shape[1]), axis=2).mean(axis=0)
     predicted[known] = guesses[:, : target.shape[1]]
     return Readout(float(errors[0]), float(errors[1:].mean()), _p_value(-errors), predicted)
 

@@ -87,6 +87,8 @@ def classify(
     }
     if "place" in members:
         members["place"] &= scores["has_field"] > 0
+    if "grid" in members:  # In corridors, even a map with no six-fold symmetry beats its shuffles.
+        members["grid"] &= scores[class_tests(settings)["grid"][0]] > 0
     if "border" in members:
         members["border"] &= scores["border"] >= settings.border_cut
     return members
