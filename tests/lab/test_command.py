@@ -115,8 +115,9 @@ def test_report_and_watch(finished, tmp_path, command):
     folder = shutil.copytree(finished.folder, tmp_path / "run")
     status, printed, _ = command("report", folder, "--agent", "rare-0", "--workers", 1)
     assert (status, printed) == (0, f"Report: {folder / 'report-rare-0.html'}\n")
-    assert command("watch", folder, "--checkpoint", 0)[:2] == (0, f"{folder / 'common-0.gif'}\n")
-    assert Image.open(folder / "common-0.gif").n_frames > 1
+    film = folder / "common-0-checkpoint-0.gif"
+    assert command("watch", folder, "--checkpoint", 0)[:2] == (0, f"{film}\n")
+    assert Image.open(film).n_frames > 1
 
 
 def test_check_estimates_without_training(tiny, finished, tmp_path, monkeypatch):

@@ -159,6 +159,9 @@ def test_a_phase_changes_the_world(phased, unbroken):
     plain = unbroken.agent("common-0")
     assert phased.checkpoints["update"].tolist() == [0, 20, 23, 40, 60]  # 3000 // 128 = 23
     assert [phased.stage(i).name for i in range(5)] == ["", "", "", "shut", "shut"]
+    assert phased.checkpoints["phase"].tolist() == ["", "", "", "shut", "shut"]
+    with pytest.raises(InputError, match=r'by layer, as in `{"gru"'):
+        phased.record(lesion=[1, 2])
     assert phased.recording(2)["gate_open"].any() and not phased.recording(3)["gate_open"].any()
     assert phased.progress[:23].equals(plain.progress[:23])
     assert not phased.progress[23:].equals(plain.progress[23:])

@@ -102,7 +102,9 @@ def check(
         out: The PNG to write. By default, one under runs/.
         workers: The processes to estimate for. By default, one a core.
     """
-    print(tolman.check(source, size=size, set=_assignments(set), out=out, workers=workers))
+    with tolman.lab.plain_console(False).status("Compiling and timing an update"):
+        forecast = tolman.check(source, size=size, set=_assignments(set), out=out, workers=workers)
+    print(forecast)
 
 
 def report(

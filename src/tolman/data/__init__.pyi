@@ -7,6 +7,7 @@ from ._boxes._set import BoxSet as BoxSet
 from ._boxes._set import Sample as Sample
 from ._errors import InputError as InputError
 from ._errors import WorkError as WorkError
+from ._errors import counted as counted
 from ._errors import suggest as suggest
 from ._files import patiently as patiently
 from ._files import read_text as read_text

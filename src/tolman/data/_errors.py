@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import SupportsFloat
 
 
 class InputError(ValueError):
@@ -10,6 +11,11 @@ class InputError(ValueError):
 
 class WorkError(RuntimeError):
     """Part of a run failed. What had finished is kept, and the same command goes on from there."""
+
+
+def counted(count: SupportsFloat, noun: str) -> str:
+    """`1 spike`, `2,326 spikes`."""
+    return f"{float(count):,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -44,9 +44,11 @@ class TrainedAgent:
 
     @cached_property
     def checkpoints(self) -> pd.DataFrame:
-        """`update`, `steps` and `offset`, the updates since onset, which is NaN before it."""
+        """`update`, `steps`, `offset` (the updates since onset, or NaN before it) and `phase`."""
         rows = [each.model_dump(exclude={"episodes"}) for each in self.ledger.checkpoints]
-        return pd.DataFrame(rows).astype({"offset": float}).rename_axis("checkpoint")
+        phases = [self.job.stage(row["steps"]).name if self.job.stages else "" for row in rows]
+        table = pd.DataFrame(rows).astype({"offset": float}).assign(phase=phases)
+        return table.rename_axis("checkpoint")
 
     @property
     def progress(self) -> pd.DataFrame:
@@ -122,6 +124,9 @@ class TrainedAgent:
             settings = settings.model_copy(update={"episodes": episode + 1})
         if isinstance(lesion, Lesion):
             held = lesion.held
+        elif not isinstance(lesion, Mapping | None):
+            layer = (*self.setup.agent.main_layers(), "LAYER")[0]
+            raise InputError(f'A `lesion` lists units by layer, as in `{{"{layer}": [0, 1]}}`.')
         else:
             held = {layer: self._held(checkpoint, layer, u) for layer, u in (lesion or {}).items()}
         return record(

@@ -14,7 +14,7 @@ from typing import Any
 
 from rich.console import Console
 
-from tolman.data import InputError, WorkError, read_text, write_text
+from tolman.data import InputError, WorkError, counted, read_text, write_text
 from tolman.report import Section, write_report
 
 from ._cell_sources import agent_cells
@@ -74,7 +74,7 @@ def conduct(
     with at_work(folder, on, workers, experiment.slurm, console, **needs) as target:
         target.gpus = target.gpus or int(has_gpu)
         enrol(folder, experiment)
-        console.print(f"{place}: {len(jobs)} agents on {target}, into {folder}")
+        console.print(f"{place}: {counted(len(jobs), 'agent')} on {target}, into {folder}")
         left_out = _mend_all(folder, {job.subject for job in jobs}, console)
         try:
             failures = left_out | raise_all(target, console)

@@ -46,7 +46,7 @@ class Forecast:
         lines = [
             f"The settings are sound. Agents: {self.agents}. Conditions: {self.conditions}.",
             f"Training takes up to about {duration} on {self.workers} of this machine's cores, "
-            f"and {self.disk_bytes / 1e6:,.0f} MB of disk.",
+            f"and {self.disk_bytes / 1e6:,.0f} MB of disk. Compiling and the report come on top.",
             self.shaping,
             f"The world and the senses: {self.picture}",
         ]

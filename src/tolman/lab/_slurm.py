@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 from rich.console import Console
 
-from tolman.data import InputError, WorkError, import_extra
+from tolman.data import InputError, WorkError, counted, import_extra
 
 from ._console import plain_console
 from ._job import Job
@@ -53,7 +53,7 @@ class SlurmJobs(Target):
         """Let the jobs of an earlier command finish. They keep their work and their priority."""
         if count := len(self.queue.live()):
             self._console.print(
-                f"Waiting for {count} Slurm job{'s' * (count > 1)} of an earlier command. `tolman "
+                f"Waiting for {counted(count, 'Slurm job')} of an earlier command. `tolman "
                 f"status` follows them, and `scancel --name {self.queue.name}` ends them."
             )
         self.queue.await_end()

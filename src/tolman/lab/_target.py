@@ -4,6 +4,8 @@ import abc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from tolman.data import counted
+
 from ._job import Job
 from ._progress import Display
 
@@ -23,8 +25,8 @@ class Target(abc.ABC):
 
     def __str__(self) -> str:
         where = f" of {self.name.capitalize()}" if self.is_remote else ""
-        cards = f" and {self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else ""
-        return f"{self.workers} worker{'s' * (self.workers > 1)}{cards}{where}"
+        cards = f" and {counted(self.gpus, 'GPU')}" if self.gpus else ""
+        return f"{counted(self.workers, 'worker')}{cards}{where}"
 
     @abc.abstractmethod
     def raise_agents(self, jobs: Sequence[Job], display: Display) -> None:

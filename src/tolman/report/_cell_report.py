@@ -7,10 +7,11 @@ import pandas as pd
 
 from tolman import plots
 from tolman.analysis.cells import Comparison
+from tolman.data import counted
 
 from ._cards import card_scores, cards
 from ._cell_comparison import comparison_section, comparison_summary
-from ._cell_source import CellSource, counted
+from ._cell_source import CellSource
 from ._content import Figure, Report, Section, Table
 
 _RULES = (

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from tolman.analysis.cells import CellSettings, tracked_path
-from tolman.data import Recording
+from tolman.data import Recording, counted
 
 _LEFT_OUT = {
     "samples_without_position": "with no position",
@@ -17,11 +17,6 @@ _LEFT_OUT = {
     "spikes_untracked": "outside the tracked time",
     "spikes_too_slow": "fired under the least speed",
 }
-
-
-def counted(count: float, noun: str) -> str:
-    """`1 unit`, `1,000 units`."""
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from tolman import lab, plots
 from tolman.core import Part
@@ -134,7 +135,9 @@ def watch(
     """
     results = load(folder, trust=trust)
     chosen = results.agent(agent)
-    path = Path(out or results.folder / f"{chosen.job.folder.path.name}.gif").expanduser()
+    name = chosen.job.folder.path.name + (f"-{quote(probe, safe='')}" if probe else "")
+    name += f"-checkpoint-{checkpoint}" * (checkpoint != -1) + f"-episode-{episode}" * (episode > 0)
+    path = Path(out or results.folder / f"{name}.gif").expanduser()
     check_film_name(path)
     probes = [probe or next(iter(chosen.stage(checkpoint).probes))]
     episodes = chosen.record(

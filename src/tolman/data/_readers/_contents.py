@@ -58,11 +58,6 @@ def listing(names: Iterable[str], limit: int = 30) -> str:
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
-def counted(count: int | np.integer, noun: str) -> str:
-    """`1 spike`, `2,326 spikes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def nearest_samples(time: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The value nearest to each time, of those taken at `known`, or NaN if none is near."""
     if np.array_equal(time, known, equal_nan=True):

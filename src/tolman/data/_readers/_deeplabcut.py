@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._errors import InputError
-from ._contents import Column, Contents, counted, listing
+from .._errors import InputError, counted
+from ._contents import Column, Contents, listing
 from ._options import ReadOptions, setting
 from ._sheet import Header, Rows, Sheet
 

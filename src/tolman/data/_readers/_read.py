@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError
+from .._errors import InputError, counted
 from .._files import check_file
 from .._recording import Recording, load_dataset
-from ._contents import Contents, counted, listing
+from ._contents import Contents, listing
 from ._mat import cells_beside, positions_beside, read_mat
 from ._options import ReadOptions, setting, with_changes
 from ._units import assemble, spike_trains

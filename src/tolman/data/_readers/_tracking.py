@@ -6,8 +6,8 @@ option settles the doubt.
 
 import numpy as np
 
-from .._errors import InputError
-from ._contents import Contents, counted
+from .._errors import InputError, counted
+from ._contents import Contents
 from ._names import CENTIMETRES, DEGREES, PIXELS, RADIANS, SECONDS
 from ._options import ReadOptions, setting
 

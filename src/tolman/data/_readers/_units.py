@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import InputError, counted
 from .._recording import Recording, recording
-from ._contents import Activations, Contents, counted, listing
+from ._contents import Activations, Contents, listing
 from ._names import SECONDS
 from ._options import ReadOptions, setting
 from ._tracking import Tracking, standard_tracking

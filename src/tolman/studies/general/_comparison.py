@@ -1,6 +1,6 @@
 """Comparing the conditions of an experiment, in numbers and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -31,8 +31,8 @@ def final_scores(scores: pd.DataFrame) -> pd.DataFrame:
     return scores[scores["steps"] == scores.groupby("agent")["steps"].transform("max")]
 
 
-def in_words(scores: pd.DataFrame, measure: str) -> str:
-    """What the main measure says in each agent's first probe."""
+def in_words(scores: pd.DataFrame, measure: str, phases: Mapping[str, Mapping[str, int]]) -> str:
+    """What the main measure says in each agent's first probe. `phases` gives each one's start."""
     main = scores[scores["probe"] == scores.groupby("agent")["probe"].transform("first")]
     rows = comparison(final_scores(main).assign(probe=""), [measure])
     untrained = main[main["steps"] == 0][measure].mean()
@@ -46,6 +46,9 @@ def in_words(scores: pd.DataFrame, measure: str) -> str:
     elif len(rows) > 1:
         text += f" in {best['condition']}, and {shown(worst['mean'])} in {worst['condition']}"
     text += f", against {shown(untrained)} before training."
+    for name, starts in phases.items():
+        before = final_scores(main[main["steps"] <= main["agent"].map(starts)])
+        text += f" Just before the phase “{name}”, the mean was {shown(before[measure].mean())}."
     if "difference_low" not in rows or rows["difference_low"].isna().all():
         return text
     clear = rows[(rows["difference_low"] > 0) | (rows["difference_high"] < 0)]["condition"]

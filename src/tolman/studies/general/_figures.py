@@ -13,6 +13,12 @@ from tolman.plots import Colours
 
 _MOST_COLUMNS = 4
 _MOST_MAPS = 64
+_DECODED = {
+    "trained": "Trained",
+    "shuffled": "Trained, shuffled",
+    "untrained": "Untrained",
+    "untrained_shuffled": "Untrained, shuffled",
+}
 
 
 def curves(
@@ -24,11 +30,12 @@ def curves(
     panels = ((probe, own, measure) for probe, own in rows for measure in measures)
     for ax, (probe, own, measure) in zip(axes, panels, strict=True):
         plots.curves(ax, own, "steps", measure, colours=colours)
-        ax.set(xlabel="Training steps", title=probe if len(rows) > 1 else "")
+        ax.set_xlabel("Training steps")
+        ax.set_title(str(probe) if len(rows) > 1 else "", pad=12 if phases else None)
         for name, start in phases.items():
             ax.axvline(start, color="0.5", linewidth=0.7, linestyle=":")
             where = ax.get_xaxis_transform()
-            ax.text(start, 0.02, f" {name}", transform=where, rotation=90, color="0.35", size=7)
+            ax.text(start, 1, name, transform=where, ha="center", va="bottom", c="0.35", size=7)
     if len(colours) > 1:
         plots.legend(figure, colours)
     return figure
@@ -62,17 +69,18 @@ def arenas(recordings: Mapping[str, Recording], occupancy: bool) -> Figure:
 
 def unit_maps(recording: Recording) -> Figure:
     """The heatmaps of the first units."""
-    figure, (ax,) = plots.panels(height=5.5)
-    maps = heatmaps(recording.isel(unit=slice(_MOST_MAPS)))
-    plots.colour_bar(ax, plots.map_grid(ax, maps, layout_of(recording)))
+    figure, (ax,) = plots.panels(height=4.2)
+    maps = heatmaps(recording.isel(unit=slice(_MOST_MAPS)), filled=False)
+    labels = list(map(str, maps["unit"].values))
+    plots.colour_bar(ax, plots.map_grid(ax, maps, layout_of(recording), labels=labels))
     return figure
 
 
 def decoding(table: pd.DataFrame, colours: Colours) -> Figure:
-    """The position error of trained and untrained networks, and of the shuffled control."""
-    figure, axes = plots.panels(1, 3, height=2.5, sharey=True)
-    for ax, name in zip(axes, ("trained", "untrained", "shuffled"), strict=True):
+    """The position error of trained and untrained networks, each beside its shuffled control."""
+    figure, axes = plots.panels(1, len(_DECODED), height=2.5, sharey=True)
+    for ax, (name, title) in zip(axes, _DECODED.items(), strict=True):
         plots.dots(ax, table, name, colours=colours)
-        ax.set(title=name.capitalize(), ylabel="Position error" if ax is axes[0] else "")
+        ax.set(title=title, ylabel="Position error" if ax is axes[0] else "")
     axes[0].set_ylim(bottom=0)
     return figure

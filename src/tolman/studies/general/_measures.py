@@ -10,6 +10,7 @@ from tolman.lab import TrainedAgent, probe_names, select_probe
 
 _BOOKKEEPING = ("x", "y", "heading", "action", "reward", "ended", "success", "probe")
 _FOLDS = 5
+_DECODED = {-1: ("trained", "shuffled"), 0: ("untrained", "untrained_shuffled")}
 
 
 def is_spatial(recording: Recording) -> bool:
@@ -45,8 +46,9 @@ def _scores(recording: Recording) -> dict[str, float]:
 
 def decoding(agent: TrainedAgent) -> xr.Dataset:
     """Decoding position."""
-    errors = dict.fromkeys(("trained", "untrained", "shuffled"), np.nan)
-    for name, checkpoint in (("untrained", 0), ("trained", -1)):
+    errors: dict[str, float] = {}
+    for checkpoint, names in _DECODED.items():
+        errors |= dict.fromkeys(names, np.nan)
         recording = agent.recording(checkpoint)
         recording = select_probe(recording, probe_names(recording)[0])
         episodes = episode_table(recording)
@@ -54,5 +56,5 @@ def decoding(agent: TrainedAgent) -> xr.Dataset:
         alike = episodes.groupby([c for c in ("x", "y", "heading") if c in episodes]).ngroup()
         if alike.nunique() >= _FOLDS and recording.sizes["unit"]:
             readout = decode_values(recording, folds=_FOLDS, together=alike.to_numpy())
-            errors |= {name: readout.score, "shuffled": readout.chance}
+            errors |= zip(names, (readout.score, readout.chance), strict=True)
     return xr.Dataset(errors)

@@ -36,15 +36,15 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
         Figure(
             "unit-maps",
             f"Unit maps of {shown.name}.",
-            "Mean activity by place in the final evaluation, for up to 64 units. A place that was "
-            "not visited takes the value of the nearest that was.",
+            "Mean activity by place in the final evaluation, for up to 64 units. Grey places "
+            "were not visited.",
             partial(_figures.unit_maps, final),
         )
     ]
     if errors["trained"].notna().any():
         caption = (
             "The mean error of a linear read-out on held-out episodes, each network on its own "
-            "paths. The control shuffles the trained agent's positions."
+            "paths. Read each beside its shuffle: an agent that stays put is easy to place."
         )
         draw = partial(_figures.decoding, errors, colours)
         units.append(Figure("decoding", "Decoding position.", caption, draw, errors))
@@ -53,7 +53,7 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
 
 def _endings(agent: TrainedAgent) -> dict[str, Recording]:
     """By title, the behaviour in each probe at the end of each phase."""
-    lasts = {agent.stage(row).name: row for row in agent.checkpoints.index}
+    lasts = {phase: row for row, phase in agent.checkpoints["phase"].items()}
     endings = {}
     for phase, row in lasts.items():
         recording, stage = agent.recording(row).drop_vars("activity"), agent.stage(row)

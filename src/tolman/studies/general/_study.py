@@ -24,7 +24,7 @@ from ._comparison import comparison, final_scores, in_words
 from ._measures import behaviour
 from ._space import spatial_sections
 
-_CURVE_POINTS = 100
+_MOST_POINTS, _FEWEST_POINTS = 100, 6
 _INTERVALS = "Lines are means over agents, in their 95% intervals."
 
 
@@ -49,8 +49,12 @@ class General(Study):
         measures = _telling(scores)
         compared = comparison(final, measures)
         colours = plots.condition_colours(scores["condition"])
-        phases = {phase.name: phase.start for agent in agents for phase in agent.setup.phases}
-        stretch = max(agent.ledger.steps for agent in agents) // _CURVE_POINTS
+        starts: dict[str, dict[str, int]] = {}
+        for agent in agents:
+            for phase in agent.setup.phases:
+                starts.setdefault(phase.name, {})[agent.name] = phase.start
+        phases = {name: max(own.values()) for name, own in starts.items()}
+        stretch = max(map(_stretch, agents))
         training = run.stacked((agent.name, agent.learning_curve(stretch)) for agent in agents)
         training = training.rename(columns={"length": "episode_steps"})
 
@@ -84,7 +88,7 @@ class General(Study):
             title=run.folder.resolve().name,
             question="What did the agents learn"
             + (", in each condition?" if len(colours) > 1 else "?"),
-            answer=in_words(scores, measures[0]),
+            answer=in_words(scores, measures[0], starts),
             headline=Figure(
                 "evaluation",
                 "Evaluation episodes over training.",
@@ -101,6 +105,14 @@ class General(Study):
             explorer=explorer_agents(run, explore),
         )
         return Analysis(_metrics(final), report)
+
+
+def _stretch(agent: TrainedAgent) -> int:
+    """The steps to a point of a curve. Under one episode of each world, only lucky ones count."""
+    progress, steps = agent.progress, agent.ledger.steps
+    longest = getattr(agent.setup.learner, "worlds", 1) * progress["length"].fillna(0).max()
+    whole = int(progress["steps"].where(progress["steps"] >= longest, steps).min())
+    return max(steps // _MOST_POINTS, min(whole, steps // _FEWEST_POINTS))
 
 
 def _telling(scores: pd.DataFrame) -> list[str]:
