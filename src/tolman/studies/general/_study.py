@@ -111,7 +111,7 @@ def _stretch(agent: TrainedAgent) -> int:
     """The steps to a point of a curve. Under one episode of each world, only lucky ones count."""
     progress, steps = agent.progress, agent.ledger.steps
     longest = getattr(agent.setup.learner, "worlds", 1) * progress["length"].fillna(0).max()
-    whole = int(progress["steps"].where(progress["steps"] >= longest, steps).min())
+    whole = min(progress["steps"][progress["steps"] >= longest], default=steps)
     return max(steps // _MOST_POINTS, min(whole, steps // _FEWEST_POINTS))
 
 
