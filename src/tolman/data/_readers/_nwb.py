@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import InputError, counted
 from ._contents import (
     Activations,
     Column,
     Contents,
-    counted,
     import_extra,
     listing,
     nearest_samples,
