@@ -2,10 +2,13 @@
 
 import math
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import jax
+import numpy as np
 import pytest
 from rich.console import Console
 
@@ -16,7 +19,7 @@ from tolman.lab._local import Local
 from tolman.lab._population import raise_population
 from tolman.lab._training import complete, train, train_together
 from tolman.lab._upbringing import Upbringing, record_checkpoints
-from tolman.lab._workers import worker_count
+from tolman.lab._workers import _with_room, local_workers, worker_count
 
 GB = 10**9
 
@@ -170,3 +173,22 @@ def test_large_states_resume_and_share_a_batch(
         record_checkpoints(job)
         expected = contents(unbroken_toys / "agents" / job.subject.name)
         assert contents(job.folder.path) == expected | {"state.safetensors": {}}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's mappings")
+def test_a_worker_sheds_its_compiled_programs_before_it_runs_out_of_mappings():
+    def mappings():
+        return Path("/proc/self/maps").read_text().count("\n")
+
+    def compile_many():
+        work = jax.jit(lambda x: jax.numpy.sin(x).cumsum())
+        work(np.ones(1))
+        before = mappings()
+        for size in range(2, 22):
+            work(np.ones(size))
+        full = mappings()
+        return before, full, _with_room(mappings), _with_room(mappings, most=before)
+
+    with local_workers(1) as pool:
+        before, full, kept, shed = pool.call(compile_many)
+    assert kept >= full > before + 40 and shed < before + 20

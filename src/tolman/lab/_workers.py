@@ -1,5 +1,6 @@
 """Worker processes: one a core, pinned to it, and gone as soon as their driver is."""
 
+import gc
 import os
 import re
 import signal
@@ -31,6 +32,8 @@ _ONE_THREAD = dict.fromkeys(
 # loky takes growth for a leak and restarts the worker, which would lose its compiled programs.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _BASE_BYTES = 1e9  # Python, JAX, compiled programs, and the recordings under analysis.
+# Each compiled kernel maps memory of its own, and Linux allows a process 65,530 mappings.
+_MOST_MAPPINGS = 30_000
 _TRIES = 3
 _FILES_A_WORKER = 8
 _claimed_cores: list[filelock.BaseFileLock] = []
@@ -95,7 +98,7 @@ class Workers(Executor):
         for _ in range(_TRIES):
             try:
                 with self._process() as process:
-                    return process.submit(task).result()
+                    return process.submit(_with_room, task).result()
             except BrokenExecutor as error:
                 end = _end_of(error)
         raise WorkError(f"A worker died {_TRIES} times over the same work, the last time {end}")
@@ -141,6 +144,15 @@ def local_workers(count: int, card: Mapping[str, str] | None = None) -> Iterator
         pool.shutdown(wait=False)
         if is_outermost:
             os.environ.pop("PYTHONSAFEPATH", None)
+
+
+def _with_room(task: Callable[[], Any], most: int = _MOST_MAPPINGS) -> Any:
+    """A task's result. Compiled programs are dropped first if the process has too many."""
+    with suppress(OSError):  # Only Linux has the file, and the limit.
+        if "jax" in sys.modules and Path("/proc/self/maps").read_bytes().count(b"\n") > most:
+            sys.modules["jax"].clear_caches()
+            gc.collect()
+    return task()
 
 
 def _end_of(error: BrokenExecutor) -> str:
