@@ -138,11 +138,12 @@ def test_list_and_show(command):
     assert status == 0 and "\nseeds = 10\n" in printed and "\nwidth = 32\n" in printed
 
 
-def test_help_loads_nothing_heavy():
+@pytest.mark.parametrize(("asked", "shown"), [("--help", "watch"), ("list", "hallway")])
+def test_help_and_list_load_nothing_heavy(asked, shown):
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules))\n"
-    script += "from tolman.cli import main; main(['--help'])"
+    script += f"from tolman.cli import main; main(['{asked}'])"
     words = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "watch" in words and not {"jax", "numpy", "pandas", "pydantic"} & set(words)
+    assert shown in words and not {"jax", "numpy", "pandas", "pydantic"} & set(words)
 
 
 def test_bad_input_gets_one_message_before_any_work(tiny, finished, tmp_path, command):

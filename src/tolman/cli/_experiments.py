@@ -15,9 +15,9 @@ Repeated = Annotated[list[str] | None, Parameter(allow_leading_hyphen=False, jso
 
 def list_studies() -> None:
     """List the studies, with the time that each size takes."""
-    for name, study in tolman.studies.STUDIES.items():
+    for name, study in tolman.studies.LISTINGS.items():
         times = ", ".join(f"{size} {time}" for size, time in study.times.items())
-        print(f"{name}\n  {study.summary}\n  On two cores: {times}")
+        print(f"{name}\n  {study.question}\n  On two cores: {times}")
 
 
 def show(source: str, /, *, size: Size | None = None, set: Repeated = None) -> None:

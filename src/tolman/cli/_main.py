@@ -8,8 +8,11 @@ from typing import NoReturn
 import cyclopts
 
 import tolman.data
+import tolman.lab
 
 from . import _augment, _experiments, _see
+
+_WITHOUT_WORKERS = ("augment", "cells", "see", "watch")
 
 app = cyclopts.App(
     name="tolman",
@@ -41,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect in a narrower code page.
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        if command.__name__ in _WITHOUT_WORKERS:
+            tolman.lab.keep_compiled_programs("compiled-commands")
         command(*bound.args, **bound.kwargs)
     except KeyboardInterrupt:
         _leave(1, "Stopped. Nothing is lost: give the same command again to go on.")

@@ -2,6 +2,7 @@ from ._agent import TrainedAgent as TrainedAgent
 from ._arrays import load_arrays as load_arrays
 from ._arrays import load_tree as load_tree
 from ._arrays import save_tree as save_tree
+from ._cache import keep_compiled_programs as keep_compiled_programs
 from ._cell_sources import agent_cells as agent_cells
 from ._cells import Cells as Cells
 from ._cells import cells as cells

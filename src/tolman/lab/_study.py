@@ -27,10 +27,6 @@ class Study(abc.ABC):
     """Conditions, measures, figures and claims. It has no training loop, file handling or HTML."""
 
     name: ClassVar[str]
-    summary: ClassVar[str]
-    """One line, for `tolman list`."""
-    times: ClassVar[Mapping[str, str]] = {}
-    """How long each size takes on two cores."""
     model: ClassVar[type[Design]] = Experiment
     """The class of its settings: a subclass of `Work` if its agents do not live in a world."""
     settings: ClassVar[Table] = {}

@@ -16,11 +16,11 @@ from typing import Any
 
 import filelock
 import loky
-import platformdirs
 import psutil
 
 from tolman.data import InputError, WorkError
 
+from ._cache import cache_folder, keep_compiled_programs
 from ._machine import cores, memory
 
 # One thread a process is faster than sharing cores, and it fixes the order of every sum, so that
@@ -179,15 +179,10 @@ def _allow_open_files(more: int) -> None:
 def _prepare(driver: int, gpu: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The driver answers Ctrl-C.
     threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
-    cache = platformdirs.user_cache_path("tolman")
-    with suppress(OSError):  # A home that cannot be written costs speed and nothing else.
-        cache.mkdir(parents=True, exist_ok=True)
-        if not gpu:
-            _pin(cache)
-        if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache / "compiled")
-            os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    if not gpu:
+        with suppress(OSError):  # Without a home to write to, cores cannot be claimed.
+            _pin(cache_folder())
+    keep_compiled_programs("compiled")
     os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
 
 

@@ -1,3 +1,4 @@
+from ._catalogue import LISTINGS as LISTINGS
 from ._catalogue import STUDIES as STUDIES
 from ._commands import analyse as analyse
 from ._commands import check as check

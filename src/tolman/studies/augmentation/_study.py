@@ -28,8 +28,6 @@ class Augmentation(Study):
     """The second experiment of the cognitive-map paper."""
 
     name = "augmentation"
-    summary = "Does the cognitive map's VAE make useful training images for object detectors?"
-    times = {"smoke": "1 min", "quick": "5 min", "paper": "days (use a GPU)"}
     model = Detection
     settings = SETTINGS
     choices = {"size": SIZES}

@@ -32,8 +32,6 @@ class CognitiveMap(Study):
     """The model of "Cognitive Map Construction Based on Grid Representation", part by part."""
 
     name = "cognitive-map"
-    summary = "Do grid cells, place cells and a goal code help an agent round new obstacles?"
-    times = {"smoke": "2 min", "quick": "4 min", "paper": "45 min"}
     settings = SETTINGS
     choices = {"size": SIZES}
 

@@ -31,8 +31,6 @@ class FovealPong(Study):
     agent-based game learning"."""
 
     name = "foveal-pong"
-    summary = "Does a coarse view with a moving fovea play Pong as well as a sharp view?"
-    times = {"smoke": "1 min", "quick": "4 min", "paper": "5 hours"}
     settings = SETTINGS
     choices = {"size": SIZES, "recipe": RECIPES}
 

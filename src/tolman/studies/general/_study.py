@@ -33,7 +33,6 @@ class General(Study):
     """What can be said of any experiment."""
 
     name = ""
-    summary = "Your own experiment"
     settings: ClassVar[Table] = {"agent": {"kind": "gru"}, "learner": {"kind": "ppo"}}
 
     def experiment(self, file: Table, changes: Table, place: str) -> Experiment:

@@ -19,8 +19,6 @@ class Hallway(Study):
     """Chapter 3 of Jaap de Ruyter van Steveninck's doctoral thesis."""
 
     name = "hallway"
-    summary = "How many phosphenes does it take to walk down a hallway without a collision?"
-    times = {"smoke": "1 min", "quick": "5 min", "paper": "25 min"}
     settings = SETTINGS
     choices = {"recipe": RECIPES, "size": SIZES}
 

@@ -30,8 +30,6 @@ class Kiv(Study):
     """Kozma and Ankaraju, "Learning Spatial Navigation Using Chaotic Neural Network Model"."""
 
     name = "kiv"
-    summary = "Does a chaotic brain of K-sets learn to navigate, and does its chaos help?"
-    times = {"smoke": "45 s", "quick": "1 min", "paper": "7 min"}
     settings = SETTINGS
     choices = {"size": SIZES}
 

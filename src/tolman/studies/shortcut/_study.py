@@ -21,8 +21,6 @@ class Shortcut(Study):
     Reinforcement Learning Agents"."""
 
     name = "shortcut"
-    summary = "How does the chance of finding a shortcut open shape what an agent learns?"
-    times = {"smoke": "1 min", "quick": "5 min", "paper": "2 hours"}
     settings = SETTINGS
     choices = {"size": SIZES, "preset": PRESETS}
 
