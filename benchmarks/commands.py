@@ -76,7 +76,7 @@ def write_inputs(folder: Path) -> None:
 
 
 def timed(command: str, folder: Path) -> tuple[float, float, float]:
-    """Wall seconds, seconds of compiling, and the largest process's memory in GB."""
+    """Wall seconds, seconds of compiling, and the largest process's GB, at least this one's."""
     shutil.rmtree(folder / "out", ignore_errors=True)
     caches = dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(folder / "cache"))
     environment = os.environ | caches | {"JAX_LOG_COMPILES": "1"}

@@ -54,7 +54,7 @@ SIZES: dict[str, Table] = {
         "scenes": 200,
         "pixels": 128,
         "weights": "timm/resnet18.a1_in1k",
-        "vae": {"steps": 1000, "batch": 8, "crop": 64},
+        "vae": {"steps": 4000, "batch": 8, "crop": 64},
     },
     "paper": {
         "seeds": 3,
