@@ -1,4 +1,4 @@
-"""Every command from start to end, on a new install and then again. Needs Linux.
+"""Every command from start to end, on one core: on a new install, and then again. Needs Linux.
 
     python benchmarks commands
     python benchmarks/commands.py [WORD]...      only the jobs whose titles hold a WORD
@@ -91,6 +91,7 @@ def timed(command: str, folder: Path) -> tuple[float, float, float]:
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     chosen = [title for title in JOBS if any(word in title for word in sys.argv[1:] or [""])]
     print("| `tolman …` | First | Second | Ratio | Compiling: first, second | Memory |")
     print("| --- " * 6 + "|")

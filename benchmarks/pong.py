@@ -5,7 +5,7 @@
 Times are CPU seconds on one core. Ours include compiling, the dictionaries, the fovea and the game.
 A peer plays our own Pong at no charge, with the same bonus for as many steps, and its dense layers
 are as wide as ours. Either our trained agent moves the fovea for it, or it learns that too, from
-the sum of both rewards. DQN has one action head, so it cannot. A peer is stopped at four times our
+a sum of both rewards. DQN has one action head, so it cannot. A peer is stopped at four times our
 time. Scores are shares of the points in the first 1,000 steps of 8 games on the cartridge, of which
 at most 4 differ, and the clocks stop for them. We are scored every 262,144 steps and the peer after
 each half of our time, which rounds both times up. There is one seed, and the peers are not tuned.
@@ -34,7 +34,7 @@ from tolman.studies import resolve
 GOAL, CAP = 0.6, 4
 GAMES, GAME_STEPS = 8, 1000
 CHECK_EVERY = 128  # updates
-WORLDS = 16
+WORLDS, DISCOUNT = 16, 0.98
 PEERS = [("ppo", True), ("ppo", False), ("dqn", False)]  # and whether it learns to move the fovea
 
 
@@ -88,7 +88,9 @@ class Views(VecEnv):
         (points, bonus, looking), seen = map(np.array, rewards), self.reset()
         self.seconds += time.process_time() - began
         self.points = points
-        return seen, points + bonus + self.alone * looking, points != 0, [{} for _ in seen]
+        # At full weight, the fovea's reward at every step would drown the points.
+        reward = points + bonus + self.alone * (1 - DISCOUNT) * looking
+        return seen, reward, points != 0, [{} for _ in seen]
 
     def score(self, choose: Callable[["Views"], Any]) -> float:
         """The share of the points that `choose` wins."""
@@ -136,7 +138,7 @@ def peer(name: str, alone: bool, job: Job, weights: Any, ours: float) -> float:
     *_, rally, win = job.stages
     views = Views(rally.setup.environment(), job.setup.agent, weights, WORLDS, alone)
     network = {"net_arch": [512, 128], "activation_fn": torch.nn.ReLU}
-    shared = {"policy_kwargs": network, "gamma": win.setup.learner.discount, "seed": 0}
+    shared = {"policy_kwargs": network, "gamma": DISCOUNT, "seed": 0}
     if name == "ppo":
         settings = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "ent_coef": 0.01}
         model = sb3.PPO("MlpPolicy", views, 2.5e-4, **settings, **shared)

@@ -309,6 +309,9 @@ def test_lists_in_a_folder_of_their_own_give_the_splits(by_folders):
     (by_folders / "splits" / "train.txt").write_text("images/a.png\nimages/b.png\n")
     (by_folders / "splits" / "val.txt").write_text("images/c.png\n")
     assert contents(read(by_folders)) == EXPECTED
+    shutil.copytree(by_folders / "splits", by_folders / "fold2")
+    with pytest.raises(InputError, match=r"Both .*fold2 and .*splits list the images"):
+        read(by_folders)
 
 
 def test_a_split_is_not_lost_to_a_list_a_link_or_a_subfolder(by_folders, tmp_path):

@@ -8,6 +8,7 @@ def test_the_answer_gives_the_score_just_before_each_phase():
     scores = pd.DataFrame([*rows, ("b", 200, 0.4)], columns=["agent", "steps", "success_rate"])
     phases = {"reversal": {"a": 100, "b": 100}, "rest": {"b": 95}}
     assert in_words(scores.assign(condition="c", probe=""), "success_rate", phases) == (
-        "Trained agents succeeded in 30% of episodes, against 10% before training. Just before the "
-        "phase “reversal”, the mean was 80%. Just before the phase “rest”, the mean was 60%."
+        "Trained agents succeeded in 30% of episodes, against 10% before training. Just before "
+        "“reversal”, the mean over agents was 80%. Just before “rest”, the mean over agents was "
+        "60%."
     )

@@ -118,12 +118,22 @@ def _images_named_in(path: Path, top: Path) -> list[Path]:
 
 def _by_lists(folder: Path) -> Images:
     """The splits that files such as `train.txt` and `valid.txt` give, if they list images."""
-    images: Images = {}
+    homes: dict[Path, Images] = {}
     for path in sorted([*folder.glob("[!.]*.txt"), *folder.glob("[!.]*/[!.]*.txt")]):
         split = split_named(path.stem)
         if split and any(line.lower().endswith(SUFFIXES) for line in _lines(path)[:1]):
+            images = homes.setdefault(path.parent, {})
             images.setdefault(split, []).extend(_images_named_in(path, folder))
-    return images
+    if folder in homes or len(homes) < 2:
+        return homes.get(folder) or next(iter(homes.values()), {})
+    listed = [split for images in homes.values() for split in images]
+    if len(set(listed)) < len(listed):
+        first, second, *_ = homes
+        raise InputError(
+            f"Both {first} and {second} list the images of splits. Keep one of them, or name the "
+            "lists in a `data.yaml`."
+        )
+    return {split: paths for images in homes.values() for split, paths in images.items()}
 
 
 def _by_folders(folder: Path, paths: list[Path], is_all: bool) -> Images:

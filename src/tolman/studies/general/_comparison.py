@@ -48,7 +48,7 @@ def in_words(scores: pd.DataFrame, measure: str, phases: Mapping[str, Mapping[st
     text += f", against {shown(untrained)} before training."
     for name, starts in phases.items():
         before = final_scores(main[main["steps"] <= main["agent"].map(starts)])
-        text += f" Just before the phase “{name}”, the mean was {shown(before[measure].mean())}."
+        text += f" Just before “{name}”, the mean over agents was {shown(before[measure].mean())}."
     if "difference_low" not in rows or rows["difference_low"].isna().all():
         return text
     clear = rows[(rows["difference_low"] > 0) | (rows["difference_high"] < 0)]["condition"]

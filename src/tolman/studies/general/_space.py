@@ -37,7 +37,7 @@ def spatial_sections(run: Run, shown: TrainedAgent, colours: dict[str, str]) -> 
             "unit-maps",
             f"Unit maps of {shown.name}.",
             "Mean activity by place in the final evaluation, for up to 64 units. Grey places "
-            "were not visited.",
+            "have no sample nearby.",
             partial(_figures.unit_maps, final),
         )
     ]
