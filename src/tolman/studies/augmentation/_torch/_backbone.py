@@ -35,7 +35,7 @@ class Backbone(nn.Module):
         del self.body.fc
         if weights != "random":
             _load(self.body, weights)
-            # As in torchvision's detectors. It saves a fifth of a step.
+            # As in torchvision's detectors, and it spares their gradients.
             nn.Sequential(self.body.conv1, self.body.bn1, self.body.layer1).requires_grad_(False)
         self.pyramid = FeaturePyramidNetwork([128, 256, 512], WIDTH, norm_layer=nn.BatchNorm2d)
         self.register_buffer("moments", torch.tensor(_IMAGENET)[..., None, None], persistent=False)
